@@ -1,0 +1,98 @@
+//! `convert` and `info`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::options::{Destination, ModelFile, UsesModel, decoded, is_double};
+use super::terminal::Terminal;
+use crate::{Estimate, FileInfo, Float, LanguageModel, Model, Result};
+
+/// Convert between ARPA, native and compact model files
+#[derive(Args)]
+#[command(after_help = "Examples:
+  tallygram convert model.arpa.gz -o model.tg
+  tallygram convert model.tg --compact -o small.tg")]
+pub(super) struct Convert {
+    /// A native model file or an ARPA file
+    model: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    /// The encoding of an ARPA input, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+}
+
+impl Convert {
+    pub(super) fn run(&self) -> Result<()> {
+        self.destination.check()?;
+        let input = decoded(&self.model, self.encoding.as_deref())?;
+        match is_double(&self.model)? {
+            true => self.destination.write(&Estimate::<str, f64>::open(input)?),
+            false => self.destination.write(&Estimate::<str, f32>::open(input)?),
+        }
+    }
+}
+
+/// Describe a model
+#[derive(Args)]
+#[command(after_help = "Example:\n  tallygram info model.tg --json")]
+pub(super) struct Info {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl UsesModel for Info {
+    fn file(&self) -> &ModelFile {
+        &self.model
+    }
+
+    fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
+        let (native, vocabulary) = (FileInfo::read(&self.model.model)?, model.vocabulary());
+        let total: usize = model.ngrams().iter().sum();
+        let mut fields = vec![
+            ("format", json!(if native.is_some() { "native" } else { "arpa" })),
+            ("order", json!(model.order())),
+            ("ngrams", json!(model.ngrams())),
+            ("total_ngrams", json!(total)),
+            ("method", json!(model.method())),
+            ("tokenizer", json!(vocabulary.tokenizer().to_string())),
+            ("open_vocabulary", json!(vocabulary.is_open())),
+            ("notices", json!(model.notices())),
+        ];
+        if let Some(file) = native {
+            fields.extend([
+                ("version", json!(file.version)),
+                ("layout", json!(model.layout())),
+                ("token_type", json!(file.token_type)),
+                ("precision", json!(file.precision)),
+                ("bytes", json!(file.bytes)),
+                (
+                    "bytes_per_ngram",
+                    json!((100.0 * file.bytes as f64 / total as f64).round() / 100.0),
+                ),
+            ]);
+        }
+        if self.json {
+            return terminal.print_json(&Value::from_iter(fields));
+        }
+        terminal.print_fields(
+            fields
+                .into_iter()
+                .map(|(name, value)| (name, plain(&value)))
+                .filter(|(_, text)| !text.is_empty()),
+        )
+    }
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join("; "),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,122 @@
+//! The `tallygram` command line, which only translates arguments into library calls. It is a
+//! module so that the Python package can offer the same program. Needs the `cli` feature.
+
+mod compare;
+mod files;
+mod generate;
+mod options;
+mod plot;
+mod reshape;
+mod score;
+mod terminal;
+mod train;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::terminal::Terminal;
+use crate::{Error, Result, workers};
+
+/// Train, evaluate and use n-gram language models.
+#[derive(Parser)]
+#[command(
+    name = "tallygram",
+    bin_name = "tallygram",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Example:
+  tallygram train corpus.txt --order 5 -o model.tg
+  tallygram eval model.tg test.txt
+
+Text has one document on each line and may be compressed. '-' is standard input or output."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: one per core]
+    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    threads: Option<usize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(train::Train),
+    Eval(score::Eval),
+    Score(score::Score),
+    Filter(score::Filter),
+    Sample(generate::Sample),
+    Predict(generate::Predict),
+    Compare(compare::Compare),
+    Count(train::Count),
+    Prune(reshape::Prune),
+    Mix(reshape::Mix),
+    Convert(files::Convert),
+    Info(files::Info),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(tallygram completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the program with these arguments, the first of which is its name, and returns its exit
+/// code: 0 for success, 1 for an error, 2 for a mistake in the arguments.
+pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
+    let Cli { command, threads } = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    let terminal = Terminal::new(command.prints_as_it_goes());
+    let result =
+        workers::run(threads, || command.run(&terminal), |progress| terminal.show(progress));
+    terminal.finish();
+    match result {
+        Ok(()) => 0,
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => 0,
+        Err(error) => {
+            terminal.say(format_args!("error: {error}"));
+            1
+        }
+    }
+}
+
+impl Command {
+    fn prints_as_it_goes(&self) -> bool {
+        match self {
+            Self::Score(_) | Self::Sample(_) | Self::Predict(_) => true,
+            Self::Filter(filter) => options::is_standard(&filter.output),
+            _ => false,
+        }
+    }
+
+    fn run(self, terminal: &Terminal) -> Result<()> {
+        match self {
+            Self::Train(command) => command.run(terminal),
+            Self::Eval(command) => options::with_model(&command, terminal),
+            Self::Score(command) => options::with_model(&command, terminal),
+            Self::Filter(command) => options::with_model(&command, terminal),
+            Self::Sample(command) => options::with_model(&command, terminal),
+            Self::Predict(command) => options::with_model(&command, terminal),
+            Self::Compare(command) => command.run(terminal),
+            Self::Count(command) => command.run(),
+            Self::Prune(command) => {
+                command.destination.check().and_then(|()| options::with_model(&command, terminal))
+            }
+            Self::Mix(command) => command.run(terminal),
+            Self::Convert(command) => command.run(),
+            Self::Info(command) => options::with_model(&command, terminal),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "tallygram", &mut script);
+                terminal.print(&String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! `eval`, `score` and `filter`.
+
+use std::f64::consts::LOG10_E;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+
+use super::options::{ModelFile, Reading, UsesModel, input, keep_inputs, output};
+use super::terminal::{Terminal, figure};
+use crate::metrics::text::{Scored, score_records};
+use crate::vocabulary::token::EOS;
+use crate::{Error, Float, LanguageModel, Metrics, Model, Result};
+
+/// Measure a model's perplexity on a text
+#[derive(Args)]
+#[command(after_help = "Example:\n  tallygram eval model.tg test.txt --json")]
+pub(super) struct Eval {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Text with one document on each line
+    text: PathBuf,
+    /// Print JSON, with null for a figure that is infinite or undefined
+    #[arg(long)]
+    json: bool,
+    /// Count any lower, zero or undefined probability as this one, such as 1e-50
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    floor: Option<f64>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl UsesModel for Eval {
+    fn file(&self) -> &ModelFile {
+        &self.model
+    }
+
+    fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
+        let mut metrics = self.floor.map_or(Ok(Metrics::new()), Metrics::with_floor)?;
+        metrics.read(model, self.reading.input(&self.text)?)?;
+        if metrics.lines() == 0 {
+            return Err(Error::file(
+                input(&self.text).name(),
+                "the text is empty; give at least one line",
+            ));
+        }
+        let (oov, tokens) = (metrics.oov(), metrics.tokens() - metrics.lines());
+        if 2 * oov > tokens {
+            let tokenizer = model.vocabulary().tokenizer();
+            terminal.say(format_args!(
+                "warning: most tokens ({oov} of {tokens}) are unknown; check that the text suits \
+                 the model's tokenizer ({tokenizer})"
+            ));
+        }
+        if self.json {
+            return terminal.print_json(&metrics);
+        }
+        let figures = metrics.figures().map(|(name, value)| (name, figure(value)));
+        terminal.print_fields(
+            figures.into_iter().chain(metrics.counts().map(|(name, n)| (name, n.to_string()))),
+        )
+    }
+}
+
+/// Score each line of a text
+///
+/// Prints one tab-separated row for each input line: the total log10 probability, the perplexity,
+/// the number of tokens with </s>, and the number of unknown ones. A blank line is scored as </s>
+/// alone. An undefined figure is NaN.
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  echo 'the train is late .' | tallygram score model.tg --tokens"
+)]
+pub(super) struct Score {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Text with one document on each line
+    #[arg(default_value = "-")]
+    text: PathBuf,
+    /// Add a column for each token: the token, its log10 probability and its matched order
+    #[arg(long)]
+    tokens: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// Appends `value` to six decimals.
+pub(super) fn push_number(row: &mut String, value: Option<f64>) {
+    let value = value.unwrap_or(f64::NAN);
+    let rounded = if value.abs() < 1e9 { (value * 1e6).round() / 1e6 } else { value };
+    row.push_str(zmij::Buffer::new().format(rounded + 0.0));
+}
+
+/// Appends a token so that it stays within its column.
+pub(super) fn push_token(row: &mut String, token: &str) {
+    match token.contains(|c: char| c.is_ascii_whitespace() || c.is_ascii_control()) {
+        true => row.extend(token.chars().map(|c| match c {
+            // Unicode's pictures of control characters and the space.
+            '\0'..=' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),
+            _ => c,
+        })),
+        false => row.push_str(token),
+    }
+}
+
+impl UsesModel for Score {
+    fn file(&self) -> &ModelFile {
+        &self.model
+    }
+
+    fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
+        let end_alone = model.step(&model.start(), EOS).0;
+        let write_row = |record: Scored<'_, F>, row: &mut String| {
+            let (mut metrics, mut integer) = (Metrics::new(), itoa::Buffer::new());
+            let blank = record.is_blank().then_some(("</s>", end_alone));
+            metrics.add_line(blank.map(|(_, score)| (score, false)));
+            record.add_to(&mut metrics);
+            push_number(row, metrics.total_nll().map(|nll| -nll * LOG10_E));
+            row.push('\t');
+            push_number(row, metrics.perplexity());
+            for count in [metrics.tokens(), metrics.oov()] {
+                row.extend(["\t", integer.format(count)]);
+            }
+            for (token, score) in
+                self.tokens.then(|| record.tokens().chain(blank)).into_iter().flatten()
+            {
+                row.push('\t');
+                push_token(row, token);
+                row.push(' ');
+                push_number(row, score.log10_prob());
+                row.extend([" ", integer.format(score.order())]);
+            }
+            row.push('\n');
+            Ok(())
+        };
+        let reader = self.reading.input(&self.text)?.open()?;
+        output("-".as_ref()).text(|sink| {
+            score_records(model, reader, write_row, |rows| {
+                sink.put_now(rows.drain(..).as_str().as_bytes())
+            })
+        })
+    }
+}
+
+/// Keep the lines or JSON records whose perplexity is within bounds, or annotate them
+#[derive(Args)]
+#[command(group = ArgGroup::new("task").required(true).multiple(true), after_help = "Examples:
+  tallygram filter model.tg crawl.txt.gz -o clean.txt.gz --max-perplexity 500
+  tallygram filter model.tg crawl.jsonl --field text --annotate -o scored.jsonl")]
+pub(super) struct Filter {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Text with one record on each line
+    input: PathBuf,
+    /// Where to write the records; compressed if the name ends in .gz, .zst, .xz or .bz2
+    #[arg(short, long, default_value = "-")]
+    pub(super) output: PathBuf,
+    /// Drop records below this perplexity
+    #[arg(long, value_name = "A", group = "task", allow_negative_numbers = true)]
+    min_perplexity: Option<f64>,
+    /// Drop records above this perplexity
+    #[arg(long, value_name = "B", group = "task", allow_negative_numbers = true)]
+    max_perplexity: Option<f64>,
+    /// Add the perplexity to each record: as a first column, or as the JSON member "perplexity"
+    #[arg(long, group = "task")]
+    annotate: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl UsesModel for Filter {
+    fn file(&self) -> &ModelFile {
+        &self.model
+    }
+
+    fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
+        keep_inputs(&self.output, [&self.input, &self.model.model])?;
+        let filter =
+            crate::Filter::new(self.min_perplexity, self.max_perplexity)?.annotate(self.annotate);
+        let done = filter.run(model, self.reading.input(&self.input)?, output(&self.output))?;
+        terminal.say(format_args!("kept {} of {} records", done.kept, done.records));
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! From documents to counts.
+
+pub(crate) mod counts;
+mod shard;
+pub(crate) mod sparse;
+mod srilm;
+
+use std::borrow::Borrow;
+
+use self::counts::Counts;
+use crate::error::{Error, Result};
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
+
+/// Counts the n-grams of documents, of every length up to an order.
+///
+/// A counter puts BOS before each document and EOS after it, and no n-gram crosses from one
+/// document to the next. A document that is refused leaves the counts as they were.
+pub trait Counter<T: Token + ?Sized = str> {
+    /// The tokens known so far.
+    fn vocabulary(&self) -> &Vocabulary<T>;
+
+    /// Counts one document of ids from [`vocabulary`](Self::vocabulary), without BOS and EOS.
+    fn add_ids(&mut self, document: &[Id]) -> Result<()>;
+
+    /// Ends counting. Fails if there was no document.
+    fn finish(self) -> Result<Counts<T>>;
+
+    /// Counts one document.
+    fn add(&mut self, document: impl IntoIterator<Item: Borrow<T>>) -> Result<()> {
+        let ids = self.vocabulary().encode(document);
+        self.add_ids(&ids[1..ids.len() - 1])
+    }
+}
+
+/// Checks that each id of `document` is a token of `vocabulary`, or its UNK.
+pub(crate) fn check_ids<T: Token + ?Sized>(
+    vocabulary: &Vocabulary<T>,
+    document: &[Id],
+) -> Result<()> {
+    let len = vocabulary.len();
+    let Some(at) = document.iter().position(|&id| id <= EOS || id as usize >= len) else {
+        return Ok(());
+    };
+    let problem = match document[at] {
+        BOS | EOS => "is a marker; the counter adds those itself".to_owned(),
+        id if id == vocabulary.unk() => "is not in the closed vocabulary".to_owned(),
+        id => format!("has id {id}, out of range for a vocabulary of {len} ids"),
+    };
+    Err(Error::parameter("document", format!("token {} {problem}", at + 1)))
+}
+
+/// Adds two counts of one n-gram.
+pub(crate) fn add_counts(_level: usize, a: u64, b: u64) -> Result<u64> {
+    a.checked_add(b).ok_or_else(|| Error::Limit("a count overflows 64 bits".into()))
+}

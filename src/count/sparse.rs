@@ -1,0 +1,219 @@
+//! The counter for any vocabulary and any amount of text.
+
+use std::borrow::Borrow;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::counts::Counts;
+use super::{Counter, add_counts, check_ids};
+use crate::error::{Error, Result, excerpt};
+use crate::io::container::Kind;
+use crate::io::input::{Chunk, Input};
+use crate::runtime::pipeline;
+use crate::runtime::workspace::Workspace;
+use crate::text::tokenizer::Tokenizer;
+use crate::trie::check_order;
+use crate::trie::sorter::{Sorter, Terms};
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::encode::Encoder;
+use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
+
+/// A [`Counter`] that stores only the n-grams it sees, and spills to disk past a memory budget.
+///
+/// ```
+/// use tallygram::{Counter, SparseCounter};
+///
+/// let mut counter = SparseCounter::<char>::new(2)?;
+/// counter.add("banana".chars())?;
+/// assert_eq!(counter.finish()?.count_of(['a', 'n']), 2);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+pub struct SparseCounter<T: Token + ?Sized = str> {
+    pub(super) vocabulary: Vocabulary<T>,
+    /// Whether new tokens join the vocabulary.
+    pub(super) grows: bool,
+    pub(super) sorter: Sorter,
+    document: Vec<Id>,
+}
+
+impl<T: Token + ?Sized> SparseCounter<T> {
+    /// A counter whose vocabulary is open and takes in every token it meets.
+    pub fn new(order: usize) -> Result<Self> {
+        Ok(Self { grows: true, ..Self::with_vocabulary(order, Vocabulary::default())? })
+    }
+
+    /// A counter with a fixed vocabulary. Other tokens are UNK, or errors if it is closed.
+    pub fn with_vocabulary(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
+        check_order(order)?;
+        let sorter = Sorter::new(order, Workspace::default());
+        Ok(Self { vocabulary, grows: false, sorter, document: Vec::new() })
+    }
+
+    /// Sets the tokenizer for text, which the counts and their models keep.
+    pub fn tokenizer(self, tokenizer: Tokenizer) -> Self {
+        Self { vocabulary: self.vocabulary.with_tokenizer(tokenizer), ..self }
+    }
+
+    /// Sets the memory budget for counting and for estimating from the counts.
+    pub fn workspace(mut self, workspace: Workspace) -> Self {
+        self.sorter.workspace = workspace;
+        self
+    }
+
+    /// Adds counts made earlier, whatever their vocabulary. The order and tokenizer must match.
+    pub fn add_counts(&mut self, counts: &Counts<T>) -> Result<()> {
+        let (ours, theirs) = (self.vocabulary.tokenizer(), counts.vocabulary().tokenizer());
+        if counts.order() != self.sorter.order {
+            let (theirs, ours) = (counts.order(), self.sorter.order);
+            return Err(Error::Incompatible(format!(
+                "counts of order {theirs} cannot join counts of order {ours}; use one order for all"
+            )));
+        }
+        if ours != theirs {
+            return Err(Error::Incompatible(format!(
+                "counts made with one tokenizer ({theirs}) cannot join counts made with another \
+                 ({ours}); use one tokenizer for all"
+            )));
+        }
+        let ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
+        if ids.contains(&Id::MAX) {
+            let problem = "the counts have tokens that the closed vocabulary lacks";
+            return Err(Error::Incompatible(problem.into()));
+        }
+        let terms = terms(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_run(counts.run.clone(), ids, terms)
+    }
+
+    fn add_document(&mut self) -> Result<()> {
+        check_ids(&self.vocabulary, &self.document[1..])?;
+        self.document.push(EOS);
+        let terms = terms(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&self.document, terms)
+    }
+}
+
+/// Charges the vocabulary to the budget, and gives the terms on which counts are sorted.
+pub(super) fn terms<T: Token + ?Sized>(
+    vocabulary: &Vocabulary<T>,
+    sorter: &Sorter,
+) -> Result<Terms<'static>> {
+    sorter.workspace.hold_vocabulary(vocabulary.bytes())?;
+    Ok(Terms { vocabulary_len: vocabulary.len(), combine: &add_counts })
+}
+
+impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
+    fn vocabulary(&self) -> &Vocabulary<T> {
+        &self.vocabulary
+    }
+
+    fn add_ids(&mut self, document: &[Id]) -> Result<()> {
+        self.document.clear();
+        self.document.push(BOS);
+        self.document.extend(document);
+        self.add_document()
+    }
+
+    fn add(&mut self, document: impl IntoIterator<Item: Borrow<T>>) -> Result<()> {
+        self.document.clear();
+        self.document.push(BOS);
+        for token in document {
+            let token = token.borrow();
+            let id =
+                if self.grows { self.vocabulary.intern(token)? } else { self.vocabulary.id(token) };
+            self.document.push(id);
+        }
+        self.add_document()
+    }
+
+    fn finish(self) -> Result<Counts<T>> {
+        let terms = terms(&self.vocabulary, &self.sorter)?;
+        Counts::new(Arc::new(self.vocabulary), self.sorter.finish(terms)?)
+    }
+}
+
+/// An id that no vocabulary uses.
+pub(super) const NEW: Id = Id::MAX - 1;
+
+#[derive(Default)]
+struct Job {
+    chunk: Chunk,
+    encoder: Encoder,
+    /// The line of each document.
+    lines: Vec<u64>,
+}
+
+impl<T: Word + ?Sized> SparseCounter<T> {
+    /// Counts each line of `text` that is not blank. For much text, [`read`](Self::read) is faster.
+    pub fn add_text(&mut self, text: &str) -> Result<()> {
+        let mut encoder = Encoder::default();
+        encoder.reset(self.vocabulary.tokenizer());
+        encoder.push_lines(self.vocabulary.tokenizer(), text)?;
+        encoder.look_up(&self.vocabulary, NEW);
+        encoder.resolve(NEW, |_, word| {
+            admit(&mut self.vocabulary, self.grows, word, |why| Error::parameter("document", why))
+        })?;
+        let terms = terms(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&encoder.ids, terms)
+    }
+
+    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
+    /// After an error, the lines before the fault may have been counted.
+    pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
+        let input = input.into();
+        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
+            let counts = Counts::open_in(&path, &self.sorter.workspace)?;
+            return self.add_counts(&counts).map_err(|error| match error {
+                Error::Incompatible(problem) => Error::file(path, problem),
+                other => other,
+            });
+        }
+        let mut reader = input.open()?;
+        self.sorter.expect(reader.size().unwrap_or(0) / 2, false);
+        let (source, tokenizer) = (reader.source.clone(), self.vocabulary.tokenizer().clone());
+        // Workers look up known words. New ones get their ids in the order of the text.
+        let shared = RwLock::new(&mut self.vocabulary);
+        pipeline::stream(
+            |job: &mut Job| reader.fill(&mut job.chunk),
+            |Job { chunk, encoder, lines }| {
+                encoder.reset(&tokenizer);
+                lines.clear();
+                chunk.for_each_record(&source, |record| {
+                    encoder.push_lines(&tokenizer, &record.text)?;
+                    lines.resize(encoder.documents.len(), record.number);
+                    Ok(())
+                })?;
+                encoder.look_up(*shared.read().unwrap_or_else(PoisonError::into_inner), NEW);
+                Ok(())
+            },
+            |Job { encoder, lines, .. }| {
+                let mut vocabulary = shared.write().unwrap_or_else(PoisonError::into_inner);
+                encoder.resolve(NEW, |document, word| {
+                    admit(&mut vocabulary, self.grows, word, |why| {
+                        Error::line(&*source.name, lines[document], why)
+                    })
+                })?;
+                let terms = terms(&vocabulary, &self.sorter)?;
+                drop(vocabulary);
+                self.sorter.add_text(&encoder.ids, terms)
+            },
+        )
+    }
+}
+
+/// The id to count `word` under.
+pub(super) fn admit<T: Word + ?Sized>(
+    vocabulary: &mut Vocabulary<T>,
+    grows: bool,
+    word: &str,
+    refuse: impl Fn(String) -> Error,
+) -> Result<Id> {
+    match vocabulary.intern_word(word, grows)? {
+        Id::MAX => Err(refuse(format!("'{}' is not in the closed vocabulary", excerpt(word)))),
+        id => Ok(id),
+    }
+}
+
+impl<T: Token + ?Sized> std::fmt::Debug for SparseCounter<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SparseCounter").field("order", &self.sorter.order).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,88 @@
+use std::sync::Arc;
+
+use ndarray::ArrayViewD;
+
+use super::{cells, digits};
+use crate::count::counts::Counts;
+use crate::count::{Counter, add_counts, check_ids};
+use crate::error::Result;
+use crate::runtime::memory;
+use crate::runtime::workspace::Workspace;
+use crate::trie::check_order;
+use crate::trie::sorter::{List, Sorter, Terms};
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
+
+/// A [`Counter`] with a cell for every possible n-gram of a fixed vocabulary.
+///
+/// ```
+/// use tallygram::{BOS, Counter, DenseCounter, Vocabulary};
+///
+/// let mut counter = DenseCounter::new(2, Vocabulary::<char>::closed("ABC".chars())?)?;
+/// counter.add("AAB".chars())?;
+/// let a = counter.vocabulary().id(&'A') as usize;
+/// assert_eq!(counter.table()[[BOS as usize, a]], 1);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+pub struct DenseCounter<T: Token + ?Sized = str> {
+    vocabulary: Vocabulary<T>,
+    order: usize,
+    cells: Vec<u64>,
+}
+
+impl<T: Token + ?Sized> DenseCounter<T> {
+    /// Fails if the table would not fit in memory.
+    pub fn new(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
+        check_order(order)?;
+        let cells = memory::zeroed(cells(vocabulary.len(), order, size_of::<u64>())?);
+        Ok(Self { vocabulary, order, cells })
+    }
+
+    /// The counts, with one axis for each token of an n-gram, indexed by id. Contexts at the
+    /// start of a document are padded with BOS.
+    pub fn table(&self) -> ArrayViewD<'_, u64> {
+        ArrayViewD::from_shape(vec![self.vocabulary.len(); self.order], &self.cells)
+            .expect("the sizes agree")
+    }
+}
+
+impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
+    fn vocabulary(&self) -> &Vocabulary<T> {
+        &self.vocabulary
+    }
+
+    fn add_ids(&mut self, document: &[Id]) -> Result<()> {
+        check_ids(&self.vocabulary, document)?;
+        let side = self.vocabulary.len();
+        let (contexts, mut cell) = (self.cells.len() / side, BOS as usize);
+        for (at, &id) in document.iter().chain(&[EOS]).enumerate() {
+            let oldest = at.checked_sub(self.order).map_or(BOS, |at| document[at]);
+            cell = (cell - oldest as usize * contexts) * side + id as usize;
+            self.cells[cell] += 1;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Counts<T>> {
+        let terms = Terms { vocabulary_len: self.vocabulary.len(), combine: &add_counts };
+        let mut sorter = Sorter::new(self.order, Workspace::default());
+        let (mut list, mut padded) = (List::default(), vec![BOS; self.order]);
+        for (cell, &count) in self.cells.iter().enumerate().filter(|(_, count)| **count > 0) {
+            digits(cell, self.vocabulary.len(), &mut padded);
+            let first = padded.iter().rposition(|&id| id == BOS).unwrap_or(0);
+            list.clear();
+            (first..self.order).for_each(|start| list.push(&padded[start..], count));
+            if padded.last() == Some(&EOS) {
+                list.push(&[BOS], count);
+            }
+            sorter.add_list(&list, terms)?;
+        }
+        Counts::new(Arc::new(self.vocabulary), sorter.finish(terms)?)
+    }
+}
+
+impl<T: Token + ?Sized> std::fmt::Debug for DenseCounter<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DenseCounter").field("shape", &self.table().shape()).finish_non_exhaustive()
+    }
+}

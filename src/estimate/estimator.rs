@@ -1,0 +1,301 @@
+//! The one estimator. It goes up the levels, and through each in chunks, so it needs no more
+//! memory than the workspace allows.
+
+use std::sync::Arc;
+
+use super::row::Entries;
+use super::view::CountView;
+use super::{Estimate, Origin};
+use crate::count::counts::Counts;
+use crate::error::{Error, Result};
+use crate::float::{Float, ln};
+use crate::runtime::column::{Column, ColumnBuilder};
+use crate::runtime::join::Join;
+use crate::runtime::pipeline::each;
+use crate::smooth::{CountKind, Order, Rule, Smoother, Unseen};
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
+
+/// Settings for estimating from [`Counts`]: a lower order, or count pruning.
+///
+/// ```
+/// use tallygram::{Counter, KneserNey, Model, SparseCounter};
+///
+/// let mut counter = SparseCounter::new(4)?;
+/// counter.read("examples/sample.txt")?;
+/// let counts = counter.finish()?;
+/// let model: Model = counts.estimator().order(3).prune([0, 1]).run(&KneserNey::new())?.into_model()?;
+/// assert!(model.ngrams()[2] < counts.ngrams()[2]);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Estimator<'a, T: Token + ?Sized> {
+    counts: &'a Counts<T>,
+    order: usize,
+    thresholds: Vec<u64>,
+}
+
+impl<T: Token + ?Sized> Counts<T> {
+    /// Starts an estimate with settings of its own.
+    pub fn estimator(&self) -> Estimator<'_, T> {
+        Estimator { counts: self, order: self.order(), thresholds: Vec::new() }
+    }
+}
+
+/// One level of an estimate, and the back-off weights of the level below.
+struct Smoothed<F> {
+    /// Kept only for the next level to build on.
+    probs: Column<f64>,
+    ln_probs: Column<F>,
+    ln_backoffs: Column<F>,
+}
+
+#[derive(Default)]
+struct Job<F> {
+    counts: Vec<u64>,
+    kept: Vec<F>,
+    pruned: Vec<bool>,
+    probs: Vec<f64>,
+    backoffs: Vec<f64>,
+    ln_probs: Vec<F>,
+    ln_backoffs: Vec<F>,
+}
+
+/// Checks count thresholds for a model of `order`, so that a long job can fail before it starts.
+pub(crate) fn check_thresholds(thresholds: &[u64], order: usize) -> Result<()> {
+    if thresholds.len() > order || !thresholds.is_sorted() {
+        let problem = format!("{thresholds:?}; give at most {order} counts that never decrease");
+        return Err(Error::parameter("prune thresholds", problem));
+    }
+    Ok(())
+}
+
+impl<T: Token + ?Sized> Estimator<'_, T> {
+    /// Estimates a model of this order, which is at most that of the counts.
+    pub fn order(self, order: usize) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Leaves out each n-gram whose count is at most the threshold for its length, as lmplz's
+    /// `--prune` does. Thresholds start with unigrams, never decrease, and the last one repeats.
+    pub fn prune(self, thresholds: impl Into<Vec<u64>>) -> Self {
+        Self { thresholds: thresholds.into(), ..self }
+    }
+
+    /// Applies `smoother` to every context.
+    pub fn run<F: Float>(
+        &self,
+        smoother: &(impl Smoother<T, F> + ?Sized),
+    ) -> Result<Estimate<T, F>> {
+        let (Counts { run, vocabulary, .. }, order) = (self.counts, self.order);
+        let (unseen, prunes) = (smoother.unseen(), self.threshold(order) > 0);
+        self.check(unseen, prunes)?;
+        let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
+        let uniform = 1.0 / kept_outcomes.count() as f64;
+
+        let (mut ln_probs, mut ln_backoffs, mut notices) =
+            (Vec::new(), Vec::new(), Notices::default());
+        let mut lower: Column<f64> = Vec::new().into();
+        for level in 0..order {
+            let top = level + 1 == order;
+            let view =
+                CountView::new(run, level, !top && smoother.counts() == CountKind::Continuation)?;
+            let counts_of_counts = &view.counts_of_counts(&run.trie.workspace)?;
+            let rule = smoother.rule(&Order {
+                n: level + 1,
+                highest: order,
+                counts_of_counts,
+                vocabulary,
+            })?;
+            // Without backing off, only full contexts are weighed and the rest stay uniform.
+            let rows = match level {
+                _ if top || unseen == Unseen::BackOff => usize::MAX,
+                0 => 0,
+                _ => run.trie.starting_with_bos(level - 1),
+            };
+            if rows > 0 && run.trie.levels[level].len() > 0 {
+                notices.add(level + 1, rule.notice.as_deref());
+            }
+            let step =
+                Step { level, view, rule, rows, uniform, recursive: unseen == Unseen::BackOff };
+            let smoothed =
+                if level == 0 { self.unigrams(&step)? } else { self.level(&step, &lower)? };
+            lower = smoothed.probs;
+            ln_probs.push(smoothed.ln_probs);
+            ln_backoffs.extend((level > 0).then_some(smoothed.ln_backoffs));
+        }
+
+        let pruning = if prunes {
+            format!(", pruned by counts {:?}", self.thresholds)
+        } else {
+            String::new()
+        };
+        let origin = Origin {
+            method: smoother.name() + &pruning,
+            notices: notices.lines(),
+            partial: unseen == Unseen::Undefined,
+        };
+        let (mut vocabulary, mut trie) = (Arc::clone(vocabulary), Arc::clone(&run.trie));
+        if prunes {
+            let keep = |level, index| self.keeps(level, index);
+            let mut ids = Vec::from_iter(0..vocabulary.len() as Id);
+            if self.threshold(0) > 0 {
+                let subset;
+                (subset, ids) = vocabulary.subset(|id| keep(0, id as usize))?;
+                vocabulary = Arc::new(subset);
+            }
+            ln_probs = trie.retain_columns(ln_probs, &keep)?;
+            ln_backoffs = trie.retain_columns(ln_backoffs, &keep)?;
+            trie = Arc::new(trie.retain(order, &keep, &ids)?);
+        }
+        Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
+    }
+
+    fn check(&self, unseen: Unseen, prunes: bool) -> Result<()> {
+        let (order, counted) = (self.order, self.counts.order());
+        if !(1..=counted).contains(&order) {
+            let problem =
+                format!("{order}; the counts are of order {counted}, so use 1 to {counted}");
+            return Err(Error::parameter("order", problem));
+        }
+        if prunes && unseen != Unseen::BackOff {
+            let problem = "this smoother has no lower order to prune to; use one that backs off";
+            return Err(Error::parameter("prune thresholds", problem));
+        }
+        check_thresholds(&self.thresholds, order)
+    }
+
+    fn threshold(&self, level: usize) -> u64 {
+        self.thresholds.get(level).or(self.thresholds.last()).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn keeps(&self, level: usize, index: usize) -> bool {
+        let threshold = self.threshold(level);
+        threshold == 0
+            || self.counts.run.tallies[level].get(index) > threshold
+            || level == 0 && index < self.counts.vocabulary.first() as usize
+    }
+
+    /// Level 0 differs from the rest in listing ids that were never seen.
+    fn unigrams<F: Float>(&self, step: &Step<'_, F>) -> Result<Smoothed<F>> {
+        let vocabulary = &self.counts.vocabulary;
+        let (mut counts, mut probs) = (Vec::new(), vec![step.uniform; vocabulary.len()]);
+        if step.rows > 0 {
+            step.view.read(0..vocabulary.len(), &mut counts);
+            let words: Vec<Id> =
+                (EOS..vocabulary.len() as Id).filter(|&id| counts[id as usize] > 0).collect();
+            counts.remove(BOS as usize);
+            counts.retain(|&count| count > 0);
+            let mut seen = vec![step.uniform; words.len()];
+            let mut entries = Entries {
+                words: &words,
+                counts: &counts,
+                kept: &mut Vec::from_iter(counts.iter().map(|&count| F::of_count(count))),
+                pruned: &Vec::from_iter(words.iter().map(|&id| !self.keeps(0, id as usize))),
+                probs: &mut seen,
+            };
+            probs.fill(entries.smooth(0..words.len(), &step.rule)? * step.uniform);
+            words.iter().zip(seen).for_each(|(&id, prob)| probs[id as usize] = prob);
+        }
+        probs[..vocabulary.outcomes().start as usize].fill(0.0);
+        let ln_probs = Vec::from_iter(probs.iter().map(|&prob| ln(prob))).into();
+        Ok(Smoothed { probs: probs.into(), ln_probs, ln_backoffs: Vec::new().into() })
+    }
+
+    fn level<F: Float>(&self, step: &Step<'_, F>, lower: &Column<f64>) -> Result<Smoothed<F>> {
+        let trie = &self.counts.run.trie;
+        let (this, chunks, workspace) =
+            (&trie.levels[step.level], trie.chunks(step.level), &trie.workspace);
+        let suffixes = if step.recursive { trie.suffixes(step.level)? } else { &[] };
+        let ask =
+            |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
+        let lower =
+            step.recursive.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
+        let feeds_next = step.recursive && step.level + 1 < self.order;
+        let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
+        let mut ln_probs = ColumnBuilder::new(workspace, this.len());
+        let mut ln_backoffs = ColumnBuilder::new(workspace, this.starts.len());
+        each(
+            "Smoothing",
+            &chunks,
+            |chunk, job: &mut Job<F>| {
+                let range = chunk.entries.clone();
+                match &lower {
+                    Some(lower) => {
+                        lower.answer(chunk.number, &suffixes[range.clone()], &mut job.probs)
+                    }
+                    None => refill(&mut job.probs, range.clone().map(|_| step.uniform)),
+                }
+                step.view.read(range.clone(), &mut job.counts);
+                refill(&mut job.kept, job.counts.iter().map(|&count| F::of_count(count)));
+                if self.threshold(step.level) > 0 {
+                    refill(&mut job.pruned, range.clone().map(|at| !self.keeps(step.level, at)));
+                }
+                let Job { counts, kept, pruned, probs, backoffs, .. } = job;
+                let mut entries =
+                    Entries { words: &this.words[range], counts, kept, pruned, probs };
+                backoffs.clear();
+                for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
+                    let weighed = !row.is_empty() && parent < step.rows;
+                    backoffs.push(if weighed { entries.smooth(row, &step.rule)? } else { 1.0 });
+                }
+                refill(&mut job.ln_probs, job.probs.iter().map(|&prob| ln(prob)));
+                refill(&mut job.ln_backoffs, job.backoffs.iter().map(|&backoff| ln(backoff)));
+                workspace.passed(16 * job.probs.len());
+                Ok(())
+            },
+            |_, job| {
+                probs.push(if feeds_next { &job.probs } else { &[] })?;
+                ln_probs.push(&job.ln_probs)?;
+                ln_backoffs.push(&job.ln_backoffs)
+            },
+        )?;
+        Ok(Smoothed {
+            probs: probs.finish()?,
+            ln_probs: ln_probs.finish()?,
+            ln_backoffs: ln_backoffs.finish()?,
+        })
+    }
+}
+
+/// What is needed to smooth one level.
+struct Step<'a, F> {
+    level: usize,
+    view: CountView<'a>,
+    rule: Rule<'a, F>,
+    /// Rows from this one on are left as the lower order has them.
+    rows: usize,
+    uniform: f64,
+    recursive: bool,
+}
+
+#[inline]
+fn refill<V>(buffer: &mut Vec<V>, items: impl Iterator<Item = V>) {
+    buffer.clear();
+    buffer.extend(items);
+}
+
+/// Each notice with the orders that gave it.
+#[derive(Default)]
+struct Notices(Vec<(String, Vec<String>)>);
+
+impl Notices {
+    fn add(&mut self, order: usize, notice: Option<&str>) {
+        let Some(notice) = notice else { return };
+        match self.0.iter_mut().find(|(known, _)| known == notice) {
+            Some((_, orders)) => orders.push(order.to_string()),
+            None => self.0.push((notice.to_owned(), vec![order.to_string()])),
+        }
+    }
+
+    fn lines(self) -> Vec<String> {
+        let line = |(notice, orders): (String, Vec<String>)| {
+            format!(
+                "at order{} {} {notice}",
+                if orders.len() > 1 { "s" } else { "" },
+                orders.join(", ")
+            )
+        };
+        self.0.into_iter().map(line).collect()
+    }
+}

@@ -1,0 +1,61 @@
+//! From counts and a smoother to probabilities.
+
+pub(crate) mod estimator;
+mod row;
+mod view;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::float::Float;
+use crate::runtime::column::Column;
+use crate::trie::Trie;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::Token;
+
+/// A back-off model as sorted columns, which may lie on disk: ready to be saved or packed into a
+/// [`Model`](crate::Model), but not to be queried.
+///
+/// Saving it directly keeps training within its [`Workspace`](crate::Workspace).
+pub struct Estimate<T: Token + ?Sized = str, F: Float = f32> {
+    pub(crate) vocabulary: Arc<Vocabulary<T>>,
+    /// Holds the prefix and the suffix of each of its n-grams. It may have spare levels.
+    pub(crate) trie: Arc<Trie>,
+    pub(crate) ln_probs: Vec<Column<F>>,
+    /// For every level but the highest.
+    pub(crate) ln_backoffs: Vec<Column<F>>,
+    pub(crate) origin: Origin,
+}
+
+/// How a model was made.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub(crate) method: String,
+    pub(crate) notices: Vec<String>,
+    /// Whether only the full contexts that were seen have a distribution.
+    pub(crate) partial: bool,
+}
+
+impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
+    /// The length of the longest n-grams.
+    pub fn order(&self) -> usize {
+        self.ln_probs.len()
+    }
+
+    /// The number of n-grams of each length from 1.
+    pub fn ngrams(&self) -> Vec<usize> {
+        self.ln_probs.iter().map(|level| level.len()).collect()
+    }
+
+    /// What the smoother wants its user to know, one line each.
+    pub fn notices(&self) -> &[String] {
+        &self.origin.notices
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> std::fmt::Debug for Estimate<T, F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Estimate").field("ngrams", &self.ngrams()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,158 @@
+//! The envelope that model files and count shards share: a magic string and version, sections of
+//! bytes, a JSON manifest that describes them, and a checksum. See `docs/formats.md`.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crc32fast::Hasher;
+use memmap2::Mmap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::output::{Output, Sink};
+use crate::error::{Error, Result};
+use crate::runtime::{memory, pipeline, workspace::Workspace};
+
+#[cfg(target_endian = "big")]
+compile_error!("tallygram maps little-endian files directly and needs a little-endian target");
+
+pub(crate) const VERSION: u32 = 1;
+pub(crate) const HEADER_BYTES: usize = 16;
+const FOOTER_BYTES: usize = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Model,
+    Counts,
+}
+
+impl Kind {
+    fn magic(self) -> &'static [u8; 12] {
+        match self {
+            Self::Model => b"\x89tallygram\0M",
+            Self::Counts => b"\x89tallygram\0C",
+        }
+    }
+
+    pub(crate) fn of(head: &[u8]) -> Option<Self> {
+        [Self::Model, Self::Counts].into_iter().find(|kind| head.starts_with(kind.magic()))
+    }
+
+    /// The kind of a regular file. Anything else is left unread, as reading would consume it.
+    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+        let mut head = [0; 12];
+        let file = path.is_file().then(|| File::open(path))?;
+        file.and_then(|mut file| file.read_exact(&mut head)).ok()?;
+        Self::of(&head)
+    }
+}
+
+/// Appends the sections of a file.
+pub(crate) struct Sections<'a, 'b> {
+    sink: &'a mut Sink<'b>,
+    checksum: Hasher,
+    len: usize,
+}
+
+impl Sections<'_, '_> {
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.checksum.update(bytes);
+        self.len += bytes.len();
+        self.sink.put(bytes)
+    }
+
+    /// Writes `bytes` at the next multiple of 8, and returns their place in the file.
+    pub(crate) fn section(&mut self, bytes: &[u8], workspace: &Workspace) -> Result<Range<usize>> {
+        self.put(&[0; 8][..self.len.next_multiple_of(8) - self.len])?;
+        for piece in bytes.chunks(1 << 20) {
+            crate::runtime::workers::checkpoint()?;
+            self.put(piece)?;
+            workspace.passed(piece.len());
+        }
+        Ok(self.len - bytes.len()..self.len)
+    }
+}
+
+/// Writes a file whose sections and manifest come from `body`.
+pub(crate) fn write<M: Serialize>(
+    output: Output<'_>,
+    kind: Kind,
+    body: impl FnOnce(&mut Sections<'_, '_>) -> Result<M>,
+) -> Result<()> {
+    output.binary(|sink| {
+        let mut sections = Sections { sink, checksum: Hasher::new(), len: 0 };
+        sections.put(kind.magic())?;
+        sections.put(&VERSION.to_le_bytes())?;
+        let manifest = serde_json::to_vec(&body(&mut sections)?).expect("manifests are plain data");
+        sections.put(&manifest)?;
+        sections.put(&(manifest.len() as u64).to_le_bytes())?;
+        sections.sink.put(&sections.checksum.finalize().to_le_bytes())
+    })
+}
+
+/// A mapped file of a known kind and version.
+pub(crate) struct Container {
+    pub(crate) path: PathBuf,
+    pub(crate) map: Arc<Mmap>,
+}
+
+impl Container {
+    pub(crate) fn open(path: &Path, kind: Kind) -> Result<Self> {
+        let map = File::open(path).and_then(|file| memory::map(&file));
+        let map = Arc::new(map.map_err(|error| Error::io("read", path, error))?);
+        let container = Self { path: path.to_owned(), map };
+        if Kind::of(&container.map) != Some(kind) {
+            let wanted = if kind == Kind::Model { "model file" } else { "count shard" };
+            return Err(Error::file(path, format!("it is not a tallygram {wanted}")));
+        }
+        if container.map.len() < HEADER_BYTES + FOOTER_BYTES {
+            return Err(container.damaged("it is too short"));
+        }
+        match bytemuck::pod_read_unaligned(&container.map[12..HEADER_BYTES]) {
+            VERSION => Ok(container),
+            version => Err(Error::file(
+                path,
+                format!("its format version is {version}, not {VERSION}; upgrade tallygram"),
+            )),
+        }
+    }
+
+    pub(crate) fn damaged(&self, how: &str) -> Error {
+        Error::file(&self.path, format!("the file is damaged or cut short ({how}); copy it again"))
+    }
+
+    pub(crate) fn verify(&self, workspace: &Workspace) -> Result<()> {
+        let (body, stored) = self.map.split_at(self.map.len() - 4);
+        let mut checksum = Hasher::new();
+        pipeline::each(
+            "Verifying",
+            &body.chunks(4 << 20).collect::<Vec<_>>(),
+            |piece, part: &mut Hasher| {
+                part.reset();
+                part.update(piece);
+                workspace.passed(piece.len());
+                Ok(())
+            },
+            |_, part| {
+                checksum.combine(part);
+                Ok(())
+            },
+        )?;
+        match checksum.finalize().to_le_bytes() == stored {
+            true => Ok(()),
+            false => Err(self.damaged("its checksum does not match")),
+        }
+    }
+
+    pub(crate) fn manifest<M: DeserializeOwned>(&self) -> Result<M> {
+        let end = self.map.len() - FOOTER_BYTES;
+        let len: u64 = bytemuck::pod_read_unaligned(&self.map[end..end + 8]);
+        let start = usize::try_from(len).ok().and_then(|len| end.checked_sub(len));
+        start
+            .and_then(|start| serde_json::from_slice(&self.map[start..end]).ok())
+            .ok_or_else(|| self.damaged("its manifest is unreadable"))
+    }
+}

@@ -1,0 +1,6 @@
+//! Files: one reader for all text, one writer for all output, and the envelope of native files.
+
+pub(crate) mod container;
+pub(crate) mod input;
+pub(crate) mod output;
+pub(crate) mod records;

@@ -1,0 +1,242 @@
+//! Checks that any model or smoother should pass. A failure is an [`Error::Law`] with an example.
+//!
+//! The checks visit every outcome after every context, so give them small corpora. They cannot
+//! tell whether a formula is the intended one, because the library normalises whatever weights
+//! it is given: also test a few probabilities worked out on paper.
+//!
+//! ```
+//! use tallygram::{WittenBell, laws};
+//!
+//! let documents = ["abracadabra", "cadabra", "bar"].map(|text| Vec::from_iter(text.chars()));
+//! laws::check_smoother::<char, f64>(&WittenBell, &documents, 3)?;
+//! # Ok::<(), tallygram::Error>(())
+//! ```
+
+use std::borrow::Borrow;
+
+use crate::count::Counter;
+use crate::count::counts::Counts;
+use crate::count::sparse::SparseCounter;
+use crate::error::{Error, Result};
+use crate::float::Float;
+use crate::model::LanguageModel;
+use crate::model::backoff::Model;
+use crate::smooth::{Smoother, Unseen};
+use crate::table::state::{Prediction, Score, keep_best};
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
+
+/// How far a sum of probabilities may be from one, and two log probabilities from each other.
+pub fn tolerance<F: Float>() -> f64 {
+    if size_of::<F>() == 4 { 1e-5 } else { 1e-9 }
+}
+
+fn require(holds: bool, law: &'static str, example: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Law { law, example: example() }) }
+}
+
+fn close<F: Float>(a: Score<F>, b: Score<F>) -> bool {
+    match (a.ln_prob().map(F::as_f64), b.ln_prob().map(F::as_f64)) {
+        (Some(a), Some(b)) => {
+            a == b || (a - b).abs() <= tolerance::<F>() * a.abs().min(b.abs()).max(1.0)
+        }
+        (a, b) => a == b,
+    }
+}
+
+/// The score of each outcome after `context`.
+fn scores<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    context: &[Id],
+) -> Vec<(Id, Score<F>)> {
+    let state = model.state_after(context);
+    model.vocabulary().outcomes().map(|id| (id, model.step(&state, id).0)).collect()
+}
+
+/// After `context`, the probabilities of all outcomes sum to one, or all are undefined.
+/// Contexts are read as [`LanguageModel::state_after`] reads them.
+pub fn sums_to_one<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    context: &[Id],
+) -> Result<()> {
+    let probs: Vec<_> = scores(model, context)
+        .iter()
+        .map(|(_, s)| s.ln_prob().map(|ln| ln.as_f64().exp()))
+        .collect();
+    let sum: Option<f64> = probs.iter().copied().sum();
+    let holds =
+        sum.map_or(probs.iter().all(Option::is_none), |sum| (sum - 1.0).abs() <= tolerance::<F>());
+    require(holds, "sums to one", || format!("after ids {context:?} the sum is {sum:?}"))
+}
+
+/// After `context`, the distribution and the top k are what single steps give.
+pub fn predictions_agree<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    context: &[Id],
+) -> Result<()> {
+    let (state, scores) = (model.state_after(context), scores(model, context));
+    let distribution = model.distribution(&state);
+    for &(id, score) in &scores {
+        let (listed, stepped) =
+            (distribution.as_ref().and_then(|all| all.get(id as usize).copied()), score.prob());
+        let holds = listed
+            .zip(stepped)
+            .map_or(listed == stepped, |(a, b)| (a - b).abs().as_f64() <= tolerance::<F>());
+        require(holds, "distribution equals steps", || {
+            format!("id {id} after ids {context:?}: {listed:?}, not {stepped:?}")
+        })?;
+    }
+    let all: Option<Vec<_>> =
+        scores.iter().map(|&(id, s)| Some(Prediction { id, ln_prob: s.ln_prob()? })).collect();
+    [1, 3, scores.len()].into_iter().try_for_each(|k| {
+        let mut expected = all.clone();
+        if let Some(best) = &mut expected {
+            best.retain(|prediction| prediction.ln_prob > F::neg_infinity());
+            keep_best(best, k);
+        }
+        let found = model.top_k(&state, k);
+        require(found == expected, "top k equals steps", || {
+            format!("after ids {context:?}: {found:?}, not {expected:?}")
+        })
+    })
+}
+
+/// Scoring `ids` as a batch, or as a beam, gives what single steps give.
+pub fn batch_equals_steps<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    ids: &[Id],
+) -> Result<()> {
+    let (mut batch, mut beam, mut state) = (Vec::new(), Vec::new(), model.no_context());
+    model.score_batch(ids, &mut batch);
+    require(batch.len() == ids.len(), "batch equals steps", || {
+        format!("{} scores for {} ids", batch.len(), ids.len())
+    })?;
+    for (at, (&id, &batched)) in ids.iter().zip(&batch).enumerate() {
+        let (score, next) = model.step(&state, id);
+        model.step_many(&[(state, id)], &mut beam);
+        let holds = (id == BOS || close(score, batched))
+            && beam.first().is_some_and(|step| close(score, step.0));
+        require(holds, "batch equals steps", || {
+            format!("the last of ids {:?} has {batched:?}, not {score:?}", &ids[..=at])
+        })?;
+        state = if id == BOS { model.start() } else { next };
+    }
+    Ok(())
+}
+
+/// Two models with the same ids give the same scores after `context`.
+pub fn models_agree<T: Token + ?Sized, F: Float>(
+    a: &impl LanguageModel<T, F>,
+    b: &impl LanguageModel<T, F>,
+    context: &[Id],
+) -> Result<()> {
+    let (a, b) = (scores(a, context), scores(b, context));
+    let holds = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| close(a.1, b.1));
+    require(holds, "models agree", || format!("after ids {context:?}: {a:?} and {b:?}"))
+}
+
+/// Outcomes never seen after `context` keep the ranking that they have after the context without
+/// its first token. `model` must have been made from `counts`.
+pub fn unseen_keep_ranking<T: Token + ?Sized, F: Float>(
+    model: &Model<T, F>,
+    counts: &Counts<T>,
+    context: &[Id],
+) -> Result<()> {
+    let start = context
+        .iter()
+        .rposition(|&id| id == BOS)
+        .unwrap_or(0)
+        .max(context.len().saturating_sub(model.order() - 1));
+    let Some((context, shorter)) = Some(&context[start..]).zip(context.get(start + 1..)) else {
+        return Ok(());
+    };
+    let row = counts.row(context);
+    let pairs = scores(model, shorter)
+        .into_iter()
+        .zip(scores(model, context))
+        .filter(|((id, _), _)| row[*id as usize] == 0);
+    let mut pairs: Vec<_> =
+        pairs.filter_map(|((_, lower), (_, own))| lower.ln_prob().zip(own.ln_prob())).collect();
+    pairs.sort_by(|a, b| a.0.as_f64().total_cmp(&b.0.as_f64()));
+    let holds = pairs.is_sorted_by(|a, b| a.1.as_f64() <= b.1.as_f64() + tolerance::<F>());
+    require(holds, "unseen successors keep their ranking", || {
+        format!("after ids {context:?}: {pairs:?}")
+    })
+}
+
+/// Contexts to check: every prefix of `documents`, which are ids back to back with their markers,
+/// and each again without BOS, reversed, and with an unknown token first or last.
+pub fn contexts<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    documents: &[Id],
+) -> Vec<Vec<Id>> {
+    let unk = [model.vocabulary().unk()];
+    let mut contexts = vec![vec![], vec![BOS]];
+    for document in documents.split(|&id| id <= EOS) {
+        for prefix in (1..=document.len()).map(|len| &document[..len]) {
+            let reversed = prefix.iter().rev().copied().collect();
+            contexts.extend([
+                [&[BOS], prefix].concat(),
+                prefix.to_vec(),
+                reversed,
+                [&unk, prefix].concat(),
+                [prefix, &unk].concat(),
+            ]);
+        }
+    }
+    contexts.sort_unstable();
+    contexts.dedup();
+    contexts
+}
+
+/// The laws that hold for any model, on the [`contexts`] of `documents`.
+pub fn check_model<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    documents: &[Id],
+) -> Result<()> {
+    batch_equals_steps(model, documents)?;
+    contexts(model, documents).iter().try_for_each(|context| {
+        sums_to_one(model, context)?;
+        predictions_agree(model, context)?;
+        batch_equals_steps(model, context)
+    })
+}
+
+/// Trains on `documents` at every order up to `order`, and checks the laws for any model, that
+/// unseen successors keep their ranking, and that the order of documents changes no probability.
+pub fn check_smoother<T: Token + ?Sized, F: Float>(
+    smoother: &(impl Smoother<T, F> + ?Sized),
+    documents: &[Vec<impl Borrow<T>>],
+    order: usize,
+) -> Result<()> {
+    let count = |documents: &mut dyn Iterator<Item = &Vec<_>>| {
+        let mut counter = SparseCounter::<T>::new(order)?;
+        for document in documents {
+            counter.add(document.iter().map(Borrow::<T>::borrow))?;
+        }
+        counter.finish()
+    };
+    let (counts, backwards) = (count(&mut documents.iter())?, count(&mut documents.iter().rev())?);
+    let vocabulary = counts.vocabulary();
+    let ids: Vec<Id> = documents
+        .iter()
+        .flat_map(|d| vocabulary.encode(d.iter().map(Borrow::<T>::borrow)))
+        .collect();
+    let renumber =
+        |&id: &Id| vocabulary.token(id).map_or(id, |token| backwards.vocabulary().id(token));
+    for order in 1..=order {
+        let model = counts.estimator().order(order).run(smoother)?.into_model()?;
+        let other = backwards.estimator().order(order).run(smoother)?.into_model()?;
+        check_model(&model, &ids)?;
+        for context in contexts(&model, &ids) {
+            if smoother.unseen() == Unseen::BackOff {
+                unseen_keep_ranking(&model, &counts, &context)?;
+            }
+            let state = other.state_after(&Vec::from_iter(context.iter().map(renumber)));
+            let holds = scores(&model, &context)
+                .iter()
+                .all(|(id, score)| close(*score, other.step(&state, renumber(id)).0));
+            require(holds, "document order does not matter", || format!("after ids {context:?}"))?;
+        }
+    }
+    Ok(())
+}

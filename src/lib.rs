@@ -1,0 +1,75 @@
+#![doc = include_str!("../README.md")]
+#![deny(unsafe_code)]
+#![warn(missing_docs, missing_debug_implementations)]
+
+// In the order of the flow. Each module imports only from those above it.
+mod error;
+mod float;
+
+mod runtime;
+
+mod io;
+
+mod text;
+
+mod vocabulary;
+
+mod trie;
+
+mod count;
+
+pub mod smooth;
+
+mod estimate;
+
+mod arpa;
+mod table;
+
+mod model;
+
+mod dense;
+pub mod metrics;
+mod reshape;
+mod sample;
+
+pub mod compare;
+mod filter;
+pub mod laws;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+pub use ndarray;
+
+pub use crate::count::Counter;
+pub use crate::count::counts::{Counts, Evidence};
+pub use crate::count::sparse::SparseCounter;
+pub use crate::dense::counter::DenseCounter;
+pub use crate::dense::model::{DenseModel, DenseState};
+pub use crate::error::{Error, Result};
+pub use crate::estimate::Estimate;
+pub use crate::estimate::estimator::Estimator;
+pub use crate::filter::{Filter, Filtered};
+pub use crate::float::Float;
+pub use crate::io::input::{Input, MAX_LINE_BYTES};
+pub use crate::io::output::Output;
+pub use crate::metrics::Metrics;
+pub use crate::metrics::text::Scorer;
+pub use crate::model::LanguageModel;
+pub use crate::model::backoff::Model;
+pub use crate::model::file::FileInfo;
+pub use crate::reshape::mixture::{Mixture, MixtureState};
+pub use crate::reshape::prune::Prune;
+pub use crate::runtime::workers;
+pub use crate::runtime::workspace::Workspace;
+pub use crate::sample::Sampler;
+pub use crate::smooth::{
+    AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
+};
+pub use crate::table::Layout;
+pub use crate::table::state::{Prediction, Score, State};
+pub use crate::text::split::{Parts, Split};
+pub use crate::text::tokenizer::Tokenizer;
+pub use crate::trie::{MAX_NGRAMS, MAX_ORDER};
+pub use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
+pub use crate::vocabulary::{MAX_VOCABULARY, Vocabulary};

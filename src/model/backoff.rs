@@ -1,0 +1,169 @@
+//! The model that every smoother, ARPA file and native file becomes.
+
+use std::sync::Arc;
+
+use ndarray::Array1;
+
+use super::LanguageModel;
+use crate::count::counts::Counts;
+use crate::error::Result;
+use crate::estimate::{Estimate, Origin};
+use crate::float::Float;
+use crate::runtime::memory;
+use crate::smooth::Smoother;
+use crate::table::pack::{Columns, pack};
+use crate::table::state::{Prediction, Score, State};
+use crate::table::tiers::Tiers;
+use crate::table::{Layout, Table};
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{BOS, Id, Token};
+
+/// A trained n-gram model in back-off form. Query it through [`LanguageModel`].
+///
+/// It does not depend on the smoother that made it, never changes, and can be shared between
+/// threads. Clones share the same table.
+pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
+    pub(crate) vocabulary: Arc<Vocabulary<T>>,
+    pub(crate) table: Arc<Table<F>>,
+    pub(crate) origin: Origin,
+    start: State,
+}
+
+impl<T: Token + ?Sized> Counts<T> {
+    /// The model that `smoother` makes of these counts. See [`estimator`](Self::estimator) for a
+    /// lower order, pruning, and models larger than memory.
+    pub fn estimate<F: Float>(
+        &self,
+        smoother: &(impl Smoother<T, F> + ?Sized),
+    ) -> Result<Model<T, F>> {
+        self.estimator().run(smoother)?.into_model()
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
+    /// Packs the estimate in memory for querying, in the fast layout.
+    pub fn into_model(self) -> Result<Model<T, F>> {
+        self.pack(Layout::Fast)
+    }
+
+    /// Packs the estimate in memory for querying.
+    pub fn pack(&self, layout: Layout) -> Result<Model<T, F>> {
+        let mut image =
+            memory::with_capacity(self.ngrams().iter().sum::<usize>() * (10 + 3 * size_of::<F>()));
+        let shape = pack(&self.columns(), layout, &mut |bytes| {
+            memory::reserve(&mut image, bytes.len());
+            image.extend_from_slice(bytes);
+            Ok(())
+        })?;
+        let table = Table::new(image.into(), shape, self.vocabulary.len(), self.origin.partial);
+        Ok(Model::new(
+            Arc::clone(&self.vocabulary),
+            table.expect("a fresh table is whole"),
+            self.origin.clone(),
+        ))
+    }
+
+    pub(super) fn columns(&self) -> Columns<'_, F> {
+        Columns { trie: &self.trie, ln_probs: &self.ln_probs, ln_backoffs: &self.ln_backoffs }
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Model<T, F> {
+    pub(super) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
+        let start = table.step(&State::default(), BOS).1;
+        Self { vocabulary, table: Arc::new(table), origin, start }
+    }
+
+    /// The length of the longest n-grams.
+    pub fn order(&self) -> usize {
+        self.table.order()
+    }
+
+    /// The number of n-grams of each length from 1.
+    pub fn ngrams(&self) -> &[usize] {
+        &self.table.shape.ngrams
+    }
+
+    /// How the model was made: its smoother and parameters, and any pruning or mixing.
+    pub fn method(&self) -> &str {
+        &self.origin.method
+    }
+
+    /// What the smoother wanted its user to know, such as a discount that fell back.
+    pub fn notices(&self) -> &[String] {
+        &self.origin.notices
+    }
+
+    /// How the table is laid out.
+    pub fn layout(&self) -> Layout {
+        self.table.layout()
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
+    type State = State;
+
+    #[inline]
+    fn vocabulary(&self) -> &Vocabulary<T> {
+        &self.vocabulary
+    }
+
+    #[inline]
+    fn start(&self) -> State {
+        self.start
+    }
+
+    #[inline]
+    fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
+        self.table.step(state, id)
+    }
+
+    fn no_context(&self) -> State {
+        State::default()
+    }
+
+    fn step_many(&self, steps: &[(State, Id)], results: &mut Vec<(Score<F>, State)>) {
+        self.table.step_many(steps, results);
+    }
+
+    fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
+        self.table.score_batch(ids, scores);
+    }
+
+    fn distribution(&self, state: &State) -> Option<Array1<F>> {
+        let mut scores = vec![Score::new(F::neg_infinity(), 0); self.vocabulary.len()];
+        self.tiers(state)?.fill(&mut scores);
+        scores.into_iter().map(Score::prob).collect()
+    }
+
+    /// Each large row is sorted when first needed and then kept, at 8 bytes an entry.
+    fn top_k_where(
+        &self,
+        state: &State,
+        k: usize,
+        wanted: &dyn Fn(Id) -> bool,
+    ) -> Option<Vec<Prediction<F>>> {
+        Some(self.tiers(state)?.top_k(k, wanted))
+    }
+
+    fn tiers(&self, state: &State) -> Option<Tiers<'_, F>> {
+        self.table.tiers(state, self.vocabulary.outcomes().start)
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Clone for Model<T, F> {
+    fn clone(&self) -> Self {
+        let (vocabulary, table) = (Arc::clone(&self.vocabulary), Arc::clone(&self.table));
+        Self { vocabulary, table, origin: self.origin.clone(), start: self.start }
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> std::fmt::Debug for Model<T, F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields
+            .field("method", &self.method())
+            .field("ngrams", &self.ngrams())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,185 @@
+//! The trait for language models, and the model that smoothers produce.
+
+pub(crate) mod backoff;
+pub(crate) mod file;
+mod unpack;
+
+use std::borrow::Borrow;
+
+use ndarray::Array1;
+
+use crate::error::Result;
+use crate::float::Float;
+use crate::table::state::{Prediction, Score, keep_best};
+use crate::table::tiers::Tiers;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
+
+/// Anything that gives the probability of a token after the tokens before it.
+///
+/// Three methods are required, and [`Metrics`](crate::Metrics), [`Sampler`](crate::Sampler),
+/// [`Mixture`](crate::Mixture) and [`laws`](crate::laws) then work. The rest are built on
+/// [`step`](Self::step), and may be overridden by faster ways to the same answers.
+pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
+    /// What the model remembers of the tokens so far.
+    type State: Clone;
+
+    /// The tokens and their ids.
+    fn vocabulary(&self) -> &Vocabulary<T>;
+
+    /// The state at the start of a document, after BOS.
+    fn start(&self) -> Self::State;
+
+    /// The score of `id` after `state`, and the state that follows. An id outside the vocabulary
+    /// must get probability zero.
+    fn step(&self, state: &Self::State, id: Id) -> (Score<F>, Self::State);
+
+    /// The state for a fragment whose beginning is unknown. By default, [`start`](Self::start).
+    fn no_context(&self) -> Self::State {
+        self.start()
+    }
+
+    /// Replaces `results` by the result of each of `steps`, as for the hypotheses of a beam.
+    fn step_many(&self, steps: &[(Self::State, Id)], results: &mut Vec<(Score<F>, Self::State)>) {
+        results.clear();
+        results.extend(steps.iter().map(|(state, id)| self.step(state, *id)));
+    }
+
+    /// Replaces `scores` by the score of each of `ids`: the quickest way to score.
+    ///
+    /// `ids` holds any number of documents back to back. Each BOS starts one, and has
+    /// probability 1. Ids before the first BOS begin with [`no_context`](Self::no_context).
+    fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
+        let mut state = self.no_context();
+        scores.clear();
+        scores.extend(ids.iter().map(|&id| {
+            let score;
+            (score, state) =
+                if id == BOS { (Score::default(), self.start()) } else { self.step(&state, id) };
+            score
+        }));
+    }
+
+    /// The state after `ids`, which are read as [`score_batch`](Self::score_batch) reads them.
+    fn state_after(&self, ids: &[Id]) -> Self::State {
+        let step = |state, &id| if id == BOS { self.start() } else { self.step(&state, id).1 };
+        ids.iter().fold(self.no_context(), step)
+    }
+
+    /// The state in a document that begins with `tokens`.
+    fn after(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Self::State
+    where
+        Self: Sized,
+    {
+        let ids = self.vocabulary().encode(tokens);
+        self.state_after(&ids[..ids.len() - 1])
+    }
+
+    /// P(`token` | `context`) for a context anywhere in a document, or `None` if the context has
+    /// no distribution.
+    fn prob(&self, context: impl IntoIterator<Item: Borrow<T>>, token: impl Borrow<T>) -> Option<F>
+    where
+        Self: Sized,
+    {
+        let ids = self.vocabulary().encode(context);
+        let state = self.state_after(&ids[1..ids.len() - 1]);
+        self.step(&state, self.vocabulary().id(token.borrow())).0.prob()
+    }
+
+    /// The natural log of the probability of a whole document, EOS included. See [`Score::total`].
+    fn ln_prob(&self, document: impl IntoIterator<Item: Borrow<T>>) -> Option<f64>
+    where
+        Self: Sized,
+    {
+        let mut scores = Vec::new();
+        self.score_batch(&self.vocabulary().encode(document), &mut scores);
+        Score::total(&scores)
+    }
+
+    /// The probability of every id after `state`, or `None` if the context has no distribution.
+    fn distribution(&self, state: &Self::State) -> Option<Array1<F>> {
+        let mut probs = Array1::zeros(self.vocabulary().len());
+        for id in self.vocabulary().outcomes() {
+            probs[id as usize] = self.step(state, id).0.prob()?;
+        }
+        Some(probs)
+    }
+
+    /// The `k` likeliest outcomes that pass `wanted`, best first and ties in id order. Outcomes
+    /// of probability zero are left out. `None` if the context has no distribution.
+    fn top_k_where(
+        &self,
+        state: &Self::State,
+        k: usize,
+        wanted: &dyn Fn(Id) -> bool,
+    ) -> Option<Vec<Prediction<F>>> {
+        best_of(self, state, k, self.vocabulary().outcomes().filter(|&id| wanted(id)))
+    }
+
+    /// [`top_k_where`](Self::top_k_where) among all outcomes.
+    fn top_k(&self, state: &Self::State, k: usize) -> Option<Vec<Prediction<F>>> {
+        self.top_k_where(state, k, &|_| true)
+    }
+
+    /// Every outcome that shares the highest probability, in id order.
+    fn most_likely(&self, state: &Self::State) -> Option<Vec<Id>> {
+        let mut k = 2;
+        loop {
+            let best = self.top_k(state, k)?;
+            let tied = best.iter().take_while(|next| next.ln_prob == best[0].ln_prob);
+            let ids: Vec<Id> = tied.map(|prediction| prediction.id).collect();
+            if ids.len() < k {
+                return Some(ids);
+            }
+            k *= 8;
+        }
+    }
+
+    /// The `k` likeliest tokens whose spelling starts with `typed`.
+    fn complete(&self, state: &Self::State, typed: &str, k: usize) -> Option<Vec<Prediction<F>>>
+    where
+        T: Spell,
+    {
+        let vocabulary = self.vocabulary();
+        let candidates = vocabulary.starting_with(typed);
+        // Few candidates are quicker to score, and many are soon met in rank order.
+        if candidates.len().saturating_pow(2) < vocabulary.len().saturating_mul(k) {
+            return best_of(self, state, k, candidates.iter().copied());
+        }
+        self.top_k_where(state, k, &|id| {
+            vocabulary.token(id).is_some_and(|t| t.spell().starts_with(typed))
+        })
+    }
+
+    /// [`complete`](Self::complete) for the start of a line whose last token is partly typed. If
+    /// the line ends in white space, nothing of that token is typed yet.
+    fn complete_text(&self, prefix: &str, k: usize) -> Result<Option<Vec<Prediction<F>>>>
+    where
+        T: Word,
+    {
+        let (tokens, ids) = self.vocabulary().cut_prefix(prefix)?;
+        let typed = tokens.last().filter(|_| !prefix.ends_with(char::is_whitespace));
+        let state = self.state_after(&ids[..ids.len() - usize::from(typed.is_some())]);
+        Ok(self.complete(&state, typed.map_or("", String::as_str), k))
+    }
+
+    /// Lets the sampler draw from this crate's own tables without listing every outcome.
+    #[doc(hidden)]
+    fn tiers(&self, _state: &Self::State) -> Option<Tiers<'_, F>> {
+        None
+    }
+}
+
+fn best_of<T: Token + ?Sized, F: Float, M: LanguageModel<T, F> + ?Sized>(
+    model: &M,
+    state: &M::State,
+    k: usize,
+    ids: impl Iterator<Item = Id>,
+) -> Option<Vec<Prediction<F>>> {
+    let predict = |id| Some(Prediction { id, ln_prob: model.step(state, id).0.ln_prob()? });
+    predict(EOS)?;
+    let mut all: Vec<_> = ids.map(predict).collect::<Option<_>>()?;
+    all.retain(|prediction| prediction.ln_prob > F::neg_infinity());
+    keep_best(&mut all, k);
+    Some(all)
+}

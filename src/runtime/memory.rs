@@ -1,0 +1,85 @@
+//! Mapping, prefetching and paging hints. This is the only module with `unsafe` code.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+
+use bytemuck::Zeroable;
+use memmap2::Mmap;
+
+/// Asks the processor to start loading `slice[index]`. Any index is allowed.
+#[inline(always)]
+pub(crate) fn prefetch<T>(slice: &[T], index: usize) {
+    let address = slice.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, whatever the address, and SSE is part of x86-64.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, whatever the address, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}
+
+/// Makes room for `additional` more items, in huge pages if the vector is large.
+pub(crate) fn reserve<T>(vec: &mut Vec<T>, additional: usize) {
+    // The amount is often an upper bound, so a refusal is left for a later push to meet.
+    if vec.capacity() - vec.len() < additional && vec.try_reserve(additional).is_ok() {
+        prefer_huge_pages(vec.as_ptr().cast(), vec.capacity() * size_of::<T>());
+    }
+}
+
+/// An empty vector with room for `capacity` items, in huge pages if it is large.
+pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
+    let mut vec = Vec::new();
+    reserve(&mut vec, capacity);
+    vec
+}
+
+/// A vector of zeros, in huge pages if it is large.
+pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
+    let vec: Vec<T> = bytemuck::zeroed_vec(len);
+    prefer_huge_pages(vec.as_ptr().cast(), size_of_val(vec.as_slice()));
+    vec
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn prefer_huge_pages(start: *const u8, bytes: usize) {
+    #[cfg(target_os = "linux")]
+    if bytes >= 4 << 20 {
+        let before = start.addr() % 4096;
+        let page = start.wrapping_sub(before).cast_mut().cast();
+        // SAFETY: this advice changes how pages are backed, never what they hold.
+        unsafe { libc::madvise(page, before + bytes, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// Maps `file` for reading.
+pub(crate) fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the bytes must not change while they are mapped. This crate replaces files by
+    // renaming and never writes in place, and `Model::open` asks the same of other programs.
+    unsafe { Mmap::map(file) }
+}
+
+/// Takes the pages of `map` out of resident memory. They come back when next read.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(crate) fn release(map: &Mmap) {
+    #[cfg(unix)]
+    // SAFETY: `map` is a shared, read-only view of a file, so dropped pages return unchanged.
+    let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+}
+
+/// Starts writing part of `file` to disk without waiting, so that the final sync is short.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(crate) fn start_writeback(file: &File, start: u64, len: u64) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointer, and the descriptor stays open while `file` is borrowed.
+    unsafe {
+        use std::os::fd::AsRawFd;
+        libc::sync_file_range(file.as_raw_fd(), start as _, len as _, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}

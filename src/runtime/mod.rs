@@ -1,0 +1,8 @@
+//! Threads, memory and temporary files: what every stage runs on. Nothing here knows of n-grams.
+
+pub(crate) mod column;
+pub(crate) mod join;
+pub(crate) mod memory;
+pub(crate) mod pipeline;
+pub mod workers;
+pub(crate) mod workspace;

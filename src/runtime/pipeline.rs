@@ -1,0 +1,139 @@
+//! Parallel work whose results are committed in order, so that no output depends on the number
+//! of threads. Jobs are recycled, so their buffers are allocated once.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use super::workers::{checkpoint, lock, report};
+use crate::error::{Error, Result};
+
+/// Calls `fill` until it returns false, `work` on each filled job in parallel, and `commit` on
+/// each in the order of filling. The first error in that order is returned.
+pub(crate) fn stream<J: Default + Send>(
+    mut fill: impl FnMut(&mut J) -> Result<bool> + Send,
+    work: impl Fn(&mut J) -> Result<()> + Sync,
+    mut commit: impl FnMut(&mut J) -> Result<()> + Send,
+) -> Result<()> {
+    let threads = rayon::current_num_threads();
+    let pipeline = Pipeline {
+        source: Mutex::new(Source { fill: &mut fill, filled: 0, ended: false }),
+        work: &work,
+        commit: Mutex::new(&mut commit),
+        queue: Mutex::new(Queue {
+            spare: (0..3 * threads).map(|_| J::default()).collect(),
+            finished: BTreeMap::new(),
+            committed: 0,
+            idle: threads - 1,
+            error: None,
+        }),
+    };
+    rayon::scope(|scope| pipeline.serve(scope));
+    lock(&pipeline.queue).error.take().map_or(Ok(()), Err)
+}
+
+/// [`stream`] over a list of tasks, reporting progress under the name `stage`.
+pub(crate) fn each<I: Sync, J: Default + Send>(
+    stage: &'static str,
+    tasks: &[I],
+    work: impl Fn(&I, &mut J) -> Result<()> + Sync,
+    mut commit: impl FnMut(&I, &mut J) -> Result<()> + Send,
+) -> Result<()> {
+    if let [only] = tasks {
+        let job = &mut J::default();
+        return work(only, job).and_then(|()| commit(only, job));
+    }
+    let mut indices = 0..tasks.len();
+    stream(
+        |(index, _): &mut (usize, J)| Ok(indices.next().map(|next| *index = next).is_some()),
+        |(index, job)| work(&tasks[*index], job),
+        |(index, job)| {
+            report(stage, *index as u64 + 1, Some(tasks.len() as u64));
+            commit(&tasks[*index], job)
+        },
+    )
+}
+
+type Stage<'a, J, R> = &'a mut (dyn FnMut(&mut J) -> Result<R> + Send);
+
+struct Pipeline<'a, J> {
+    source: Mutex<Source<'a, J>>,
+    work: &'a (dyn Fn(&mut J) -> Result<()> + Sync),
+    commit: Mutex<Stage<'a, J, ()>>,
+    queue: Mutex<Queue<J>>,
+}
+
+struct Source<'a, J> {
+    fill: Stage<'a, J, bool>,
+    filled: usize,
+    ended: bool,
+}
+
+struct Queue<J> {
+    spare: Vec<J>,
+    finished: BTreeMap<usize, (J, Result<()>)>,
+    committed: usize,
+    /// Workers that could be started.
+    idle: usize,
+    error: Option<Error>,
+}
+
+impl<J: Send> Pipeline<'_, J> {
+    /// A worker never waits for its turn: it leaves its job in the queue, and stops if there is
+    /// no spare one. So `work` may itself use rayon without deadlock.
+    fn serve<'s>(&'s self, scope: &rayon::Scope<'s>) {
+        while let Some(mut job) = self.take_spare(scope) {
+            let mut source = lock(&self.source);
+            if source.ended {
+                return;
+            }
+            let filled = checkpoint().and_then(|()| (source.fill)(&mut job));
+            source.ended = !matches!(filled, Ok(true));
+            let turn = source.filled;
+            source.filled += 1;
+            drop(source);
+            let outcome = match filled {
+                Ok(true) => (self.work)(&mut job),
+                Ok(false) => return,
+                Err(error) => Err(error),
+            };
+            lock(&self.queue).finished.insert(turn, (job, outcome));
+            self.commit_ready(scope);
+        }
+    }
+
+    fn take_spare<'s>(&'s self, scope: &rayon::Scope<'s>) -> Option<J> {
+        let mut queue = lock(&self.queue);
+        let job = queue.spare.pop().filter(|_| queue.error.is_none());
+        match job {
+            Some(_) => self.wake(&mut queue, scope),
+            None => queue.idle += 1,
+        }
+        job
+    }
+
+    fn wake<'s>(&'s self, queue: &mut Queue<J>, scope: &rayon::Scope<'s>) {
+        if queue.idle > 0 && !queue.spare.is_empty() {
+            queue.idle -= 1;
+            scope.spawn(|scope| self.serve(scope));
+        }
+    }
+
+    fn commit_ready<'s>(&'s self, scope: &rayon::Scope<'s>) {
+        let mut queue = lock(&self.queue);
+        while let Some((mut job, outcome)) = {
+            let turn = queue.committed;
+            queue.finished.remove(&turn)
+        } {
+            drop(queue);
+            let outcome = outcome.and_then(|()| lock(&self.commit)(&mut job));
+            queue = lock(&self.queue);
+            if let Err(error) = outcome {
+                queue.error = Some(error);
+                return;
+            }
+            queue.committed += 1;
+            queue.spare.push(job);
+            self.wake(&mut queue, scope);
+        }
+    }
+}

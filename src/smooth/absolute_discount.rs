@@ -1,0 +1,47 @@
+use crate::smooth::{Order, Rule, Smoother};
+use crate::{Error, Float, Result, Token};
+
+/// Interpolated absolute discounting: P(w | h) = (max(c(h w) − D, 0) + D·t(h)·P(w | h′)) / c(h),
+/// where t(h) is the number of distinct successors of h, and h′ is h without its first token.
+///
+/// By default each order has D = n₁ / (n₁ + 2·n₂), where n_r n-grams occur r times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AbsoluteDiscount {
+    discount: Option<f64>,
+}
+
+impl AbsoluteDiscount {
+    /// Estimates the discounts from the counts.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses one discount, above 0 and at most 1, at every order.
+    pub fn with_discount(discount: f64) -> Result<Self> {
+        if !(discount > 0.0 && discount <= 1.0) {
+            return Err(Error::parameter("discount", format!("{discount}; use 0 < D <= 1")));
+        }
+        Ok(Self { discount: Some(discount) })
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Smoother<T, F> for AbsoluteDiscount {
+    fn name(&self) -> String {
+        let given = self.discount.map(|discount| format!(" (discount {discount})"));
+        format!("absolute-discount{}", given.unwrap_or_default())
+    }
+
+    fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>> {
+        let [once, twice] = [1, 2].map(|count| order.with_count(count) as f64);
+        let estimate = (once > 0.0 && twice > 0.0).then(|| once / (once + 2.0 * twice));
+        let chosen = self.discount.or(estimate);
+        let discount = F::of(chosen.unwrap_or(0.5));
+        let rule = Rule::interpolated(move |_, kept: &mut [F]| {
+            kept.iter_mut().for_each(|count| *count = *count - discount);
+            discount * F::of_count(kept.len() as u64)
+        });
+        Ok(rule.notice(
+            chosen.is_none().then_some("the counts give no discount, so it falls back to 0.5"),
+        ))
+    }
+}

@@ -1,0 +1,107 @@
+use crate::smooth::{Order, Rule, Smoother};
+use crate::{Counts, Error, Float, Id, Result, Token};
+
+/// Jelinek-Mercer interpolation: P(w | h) = λ·c(h w) / c(h) + (1 − λ)·P(w | h′), where h′ is h
+/// without its first token. The recursion ends in the uniform distribution.
+///
+/// There is one λ for each order. The default is 0.5 for all.
+#[derive(Clone, Debug)]
+pub struct Interpolated {
+    weights: Vec<f64>,
+}
+
+impl Default for Interpolated {
+    fn default() -> Self {
+        Self { weights: vec![0.5] }
+    }
+}
+
+impl Interpolated {
+    /// Takes a λ for each order, unigrams first, or one for all. Each is from 0 to 1.
+    pub fn new(weights: impl Into<Vec<f64>>) -> Result<Self> {
+        let weights = weights.into();
+        if weights.is_empty() || !weights.iter().all(|weight| (0.0..=1.0).contains(weight)) {
+            return Err(Error::parameter(
+                "weights",
+                format!("{weights:?}; use numbers from 0 to 1"),
+            ));
+        }
+        Ok(Self { weights })
+    }
+
+    /// Fits the weights for a model of `order` by EM on `held_out`: documents that were not
+    /// counted, as ids back to back with their markers. Counted text would drive every λ to 1.
+    pub fn fit<T: Token + ?Sized>(
+        counts: &Counts<T>,
+        order: usize,
+        held_out: &[Id],
+    ) -> Result<Self> {
+        let (mut frequencies, mut ends) = (Vec::new(), vec![0]);
+        counts.evidence(held_out, order, |seen, _| {
+            frequencies.extend(seen.iter().map(|e| e.count as f64 / e.total as f64));
+            ends.push(frequencies.len());
+        });
+        if frequencies.is_empty() {
+            return Err(Error::parameter("held-out text", "it is empty; give at least one line"));
+        }
+        let uniform = 1.0 / counts.vocabulary().outcomes().len() as f64;
+        let mut weights = vec![0.5; order.clamp(1, counts.order())];
+        let mut probs = weights.clone();
+        for _ in 0..200 {
+            // For each order: how often it is expected to be reached, and to give the token.
+            let mut expected = vec![(0.0, 0.0); weights.len()];
+            for token in ends.windows(2).map(|ends| &frequencies[ends[0]..ends[1]]) {
+                let mut prob = uniform;
+                for ((frequency, weight), kept) in token.iter().zip(&weights).zip(&mut probs) {
+                    prob = weight * frequency + (1.0 - weight) * prob;
+                    *kept = prob;
+                }
+                let mut share = 1.0 / prob;
+                for (level, frequency) in token.iter().enumerate().rev() {
+                    expected[level].0 += share * probs[level];
+                    expected[level].1 += share * weights[level] * frequency;
+                    share *= 1.0 - weights[level];
+                }
+            }
+            let mut change: f64 = 0.0;
+            for (weight, (reached, gave)) in weights.iter_mut().zip(expected) {
+                // Never quite 1, or a token that the held-out text lacks would be impossible.
+                let next = if reached > 0.0 { f64::min(gave / reached, 0.9999) } else { *weight };
+                change = change.max((next - std::mem::replace(weight, next)).abs());
+            }
+            if change < 1e-5 {
+                break;
+            }
+        }
+        Self::new(weights)
+    }
+
+    /// The weights, unigrams first.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {
+    fn name(&self) -> String {
+        format!("interpolated (weights {:.4?})", self.weights)
+    }
+
+    fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>> {
+        let weight = match self.weights[..] {
+            [only] => only,
+            ref each if each.len() == order.highest() => each[order.n() - 1],
+            ref each => {
+                let (given, order) = (each.len(), order.highest());
+                let problem =
+                    format!("{given} given for order {order}; give one, or one per order");
+                return Err(Error::parameter("weights", problem));
+            }
+        };
+        let (weight, rest) = (F::of(weight), F::of(1.0 - weight));
+        Ok(Rule::interpolated(move |row, kept: &mut [F]| {
+            kept.iter_mut().for_each(|count| *count = weight * *count);
+            rest * F::of_count(row.total)
+        }))
+    }
+}

@@ -1,0 +1,165 @@
+//! Smoothers, and the trait for writing your own.
+//!
+//! A smoother runs only at estimation. For each order it gives a [`Rule`], which splits the
+//! counts after one context into the weight that each seen successor *keeps* and the weight
+//! *reserved* for the rest. The library divides by their sum, so every row sums to one.
+//!
+//! | Smoother | Counts | Kept | Reserved | Unseen context |
+//! |---|---|---|---|---|
+//! | [`Mle`] | raw | c | 0 | undefined |
+//! | [`AddAlpha`] | raw | c | α·V | uniform |
+//! | [`Interpolated`] | raw | λ·c | (1−λ)·N | back off |
+//! | [`WittenBell`] | raw | c | distinct successors | back off |
+//! | [`AbsoluteDiscount`] | raw | c − D | ΣD | back off |
+//! | [`KneserNey`] | continuation | c − D(c) | ΣD(c) | back off |
+//! | [`Katz`] | raw | d(c)·c | the remainder | back off |
+
+mod absolute_discount;
+mod add_alpha;
+mod interpolated;
+mod katz;
+mod kneser_ney;
+mod mle;
+mod witten_bell;
+
+pub use self::absolute_discount::AbsoluteDiscount;
+pub use self::add_alpha::AddAlpha;
+pub use self::interpolated::Interpolated;
+pub use self::katz::Katz;
+pub use self::kneser_ney::KneserNey;
+pub use self::mle::Mle;
+pub use self::witten_bell::WittenBell;
+use crate::error::Result;
+use crate::float::Float;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{Id, Token};
+
+/// A way of turning counts into probabilities. See the [module](self) for the idea.
+pub trait Smoother<T: Token + ?Sized = str, F: Float = f32> {
+    /// The name and parameters, as models record them.
+    fn name(&self) -> String;
+
+    /// The rule for the rows of one order.
+    fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>>;
+
+    /// Which counts the rules see. Raw by default.
+    fn counts(&self) -> CountKind {
+        CountKind::Raw
+    }
+
+    /// What a context that was never seen means. Backing off by default.
+    fn unseen(&self) -> Unseen {
+        Unseen::BackOff
+    }
+}
+
+/// Which counts a [`Smoother`] works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CountKind {
+    /// How often each n-gram occurs.
+    Raw,
+    /// How many different tokens precede each n-gram. The highest order, and n-grams that start
+    /// with BOS, keep their raw counts.
+    Continuation,
+}
+
+/// What a [`Smoother`] makes of a context that was never seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unseen {
+    /// It is the context without its first token. Below unigrams lies the uniform distribution.
+    BackOff,
+    /// All outcomes are equally likely. Rules then see only *full* contexts, those that have
+    /// `order - 1` tokens or start with BOS, and their reserved weight is shared out evenly.
+    Uniform,
+    /// As `Uniform`, except that the context has no distribution. ARPA cannot express this.
+    Undefined,
+}
+
+/// What a [`Smoother`] may know about the n-grams of one length.
+#[derive(Debug)]
+pub struct Order<'a, T: Token + ?Sized> {
+    pub(crate) n: usize,
+    pub(crate) highest: usize,
+    pub(crate) counts_of_counts: &'a [u64],
+    pub(crate) vocabulary: &'a Vocabulary<T>,
+}
+
+/// The highest count for which [`Order::with_count`] has a figure.
+pub const MAX_COUNT_OF_COUNTS: u64 = 32;
+
+impl<'a, T: Token + ?Sized> Order<'a, T> {
+    /// The length of these n-grams, from 1.
+    pub fn n(&self) -> usize {
+        self.n
+    }
+
+    /// The order of the model.
+    pub fn highest(&self) -> usize {
+        self.highest
+    }
+
+    /// How many of these n-grams have exactly `count`: the n_r of Good-Turing. Zero unless
+    /// `count` is from 1 to [`MAX_COUNT_OF_COUNTS`].
+    pub fn with_count(&self, count: u64) -> u64 {
+        match count {
+            1..=MAX_COUNT_OF_COUNTS => self.counts_of_counts[count as usize],
+            _ => 0,
+        }
+    }
+
+    /// The model's vocabulary.
+    pub fn vocabulary(&self) -> &'a Vocabulary<T> {
+        self.vocabulary
+    }
+}
+
+/// What was seen after one context.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Row<'a> {
+    /// The ids that followed, in order. There is at least one.
+    pub successors: &'a [Id],
+    /// The count of each, at least 1.
+    pub counts: &'a [u64],
+    /// The sum of the counts.
+    pub total: u64,
+}
+
+type Weigh<'a, F> = Box<dyn Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a>;
+
+/// How to weigh any row of one order.
+///
+/// Its function is given a [`Row`] and a slice that holds the row's counts as floats. It changes
+/// those to the weights kept, and returns the weight reserved. Weights must be finite, not
+/// negative, and not all zero.
+pub struct Rule<'a, F> {
+    pub(crate) weigh: Weigh<'a, F>,
+    pub(crate) interpolates: bool,
+    pub(crate) notice: Option<String>,
+}
+
+impl<'a, F: Float> Rule<'a, F> {
+    /// A rule whose reserved weight is shared among all outcomes, as the lower order shares it.
+    pub fn interpolated(weigh: impl Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a) -> Self {
+        Self { weigh: Box::new(weigh), interpolates: true, notice: None }
+    }
+
+    /// A rule whose reserved weight goes only to the outcomes that keep none. If the lower order
+    /// gives those no probability, the reserve is dropped.
+    pub fn backed_off(weigh: impl Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a) -> Self {
+        Self { interpolates: false, ..Self::interpolated(weigh) }
+    }
+
+    /// Has the model tell its user something about this order, such as a fallback.
+    pub fn notice(self, notice: Option<&str>) -> Self {
+        Self { notice: notice.map(str::to_owned), ..self }
+    }
+}
+
+impl<F> std::fmt::Debug for Rule<'_, F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rule").field("interpolates", &self.interpolates).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,326 @@
+//! The ways of cutting a line into tokens.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::pieces::{Pieces, is_white_space};
+#[cfg(feature = "subword")]
+use super::subword::Subword;
+use crate::error::{Error, Result};
+use crate::io::input::{MAX_LINE_BYTES, lines};
+
+/// How BOS, EOS and UNK are written in text and in ARPA files, in the order of their ids.
+pub(crate) const MARKERS: [&str; 3] = ["<s>", "</s>", "<unk>"];
+
+/// Turns lines into tokens and tokens into lines. A model remembers the one it was trained with.
+///
+/// Every tokenizer ignores white space at the ends of a line, takes `<s>` first and `</s>` last
+/// as the line's markers, and reads the word `<unk>`, or a marker elsewhere, as the unknown word.
+///
+/// ```
+/// use tallygram::Tokenizer;
+///
+/// let tokenizer = Tokenizer::words().lowercase(true);
+/// let tokens = tokenizer.tokenize("Rain, at last!")?;
+/// assert_eq!(tokens, ["rain", ",", "at", "last", "!"]);
+/// assert_eq!(tokenizer.join(&tokens)?, "rain, at last!");
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokenizer {
+    pub(super) unit: Unit,
+    lowercase: bool,
+    nfc: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Unit {
+    #[default]
+    Whitespace,
+    Words,
+    Characters,
+    Bytes,
+    Subword(Subword),
+}
+
+/// Without the feature a subword model still opens and saves, but cannot read text.
+#[cfg(not(feature = "subword"))]
+type Subword = std::sync::Arc<str>;
+
+#[cfg(not(feature = "subword"))]
+fn needs_feature() -> Error {
+    Error::Incompatible("a subword tokenizer needs tallygram's `subword` feature".into())
+}
+
+impl Tokenizer {
+    /// Runs of characters between ASCII white space, compared byte for byte. The default.
+    pub fn whitespace() -> Self {
+        Self::default()
+    }
+
+    /// Unicode words and punctuation marks (UAX #29).
+    pub fn words() -> Self {
+        Self { unit: Unit::Words, ..Self::default() }
+    }
+
+    /// Unicode scalar values, spaces included.
+    pub fn characters() -> Self {
+        Self { unit: Unit::Characters, ..Self::default() }
+    }
+
+    /// The bytes of UTF-8. Those that are not visible ASCII, and `<`, are spelled like `<0x20>`.
+    pub fn bytes() -> Self {
+        Self { unit: Unit::Bytes, ..Self::default() }
+    }
+
+    /// The tokenizer called `whitespace`, `words`, `characters` or `bytes`, or else the one in the
+    /// `tokenizer.json` at that path.
+    pub fn named(name: &str) -> Result<Self> {
+        match name {
+            "whitespace" => Ok(Self::whitespace()),
+            "words" => Ok(Self::words()),
+            "characters" | "chars" => Ok(Self::characters()),
+            "bytes" => Ok(Self::bytes()),
+            #[cfg(feature = "subword")]
+            path if path.contains(['.', '/']) => Self::from_file(path),
+            #[cfg(not(feature = "subword"))]
+            path if path.contains(['.', '/']) || path == "bpe" => Err(needs_feature()),
+            _ => Err(Error::parameter(
+                "tokenizer",
+                format!(
+                    "'{name}'; use whitespace, words, characters, bytes, bpe or a tokenizer.json"
+                ),
+            )),
+        }
+    }
+
+    /// Lower-cases text first.
+    pub fn lowercase(self, lowercase: bool) -> Self {
+        Self { lowercase, ..self }
+    }
+
+    /// Brings text to Unicode normalisation form C first.
+    pub fn nfc(self, nfc: bool) -> Self {
+        Self { nfc, ..self }
+    }
+
+    /// The tokens of `text`, without markers.
+    pub fn tokenize(&self, text: &str) -> Result<Vec<String>> {
+        let mut pieces = Pieces::default();
+        self.reset(&mut pieces);
+        lines(text).try_for_each(|line| self.cut(line, &mut pieces).map(drop))?;
+        Ok((0..pieces.spans.len()).map(|index| pieces.text(index).to_owned()).collect())
+    }
+
+    /// Joins tokens into a line. Byte tokens that do not form UTF-8 become U+FFFD.
+    pub fn join(&self, tokens: &[impl AsRef<str>]) -> Result<String> {
+        let tokens: Vec<&str> = tokens.iter().map(AsRef::as_ref).collect();
+        Ok(match &self.unit {
+            Unit::Whitespace => tokens.join(" "),
+            Unit::Words => join_words(&tokens),
+            Unit::Characters => tokens.concat(),
+            Unit::Bytes => {
+                let bytes =
+                    tokens.iter().flat_map(|t| parse_bytes(t).unwrap_or_else(|| (*t).into()));
+                String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into_owned()
+            }
+            #[cfg(feature = "subword")]
+            Unit::Subword(subword) => subword.join(&tokens)?,
+            #[cfg(not(feature = "subword"))]
+            Unit::Subword(_) => return Err(needs_feature()),
+        })
+    }
+
+    /// Whether white space is part of the tokens rather than what separates them.
+    pub(crate) fn keeps_spaces(&self) -> bool {
+        matches!(self.unit, Unit::Characters | Unit::Bytes)
+    }
+
+    /// Empties `pieces` for [`Self::cut`].
+    pub(crate) fn reset(&self, pieces: &mut Pieces) {
+        static SPELLINGS: LazyLock<String> =
+            LazyLock::new(|| (0..=255).map(|byte| format!("{:6}", spell_byte(byte))).collect());
+        pieces.clear();
+        if matches!(self.unit, Unit::Bytes) {
+            pieces.store(&SPELLINGS);
+        }
+    }
+
+    /// Adds the tokens of one line, and returns its size unless it is blank.
+    #[inline]
+    pub(crate) fn cut(&self, line: &str, pieces: &mut Pieces) -> Result<Option<Size>> {
+        // Files that were joined end to end have byte-order marks at the starts of lines.
+        let line = trim(line.strip_prefix('\u{feff}').unwrap_or(line));
+        if line.is_empty() {
+            return Ok(None);
+        }
+        let line = without_markers(line);
+        let before = pieces.spans.len();
+        self.cut_text(line, pieces)?;
+        let words = match self.unit {
+            Unit::Whitespace => pieces.spans.len() - before,
+            _ => count_words(line),
+        };
+        Ok(Some(Size { words: words as u64, bytes: line.len() as u64 }))
+    }
+
+    /// Adds the tokens of `text` as it stands.
+    #[inline]
+    pub(crate) fn cut_text(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
+        if text.len() + pieces.bytes.len() / 3 > MAX_LINE_BYTES + (1 << 20) {
+            return Err(Error::Limit("the text is longer than the limit of 1 GiB".into()));
+        }
+        let text = self.normalize(text);
+        if matches!(self.unit, Unit::Whitespace) {
+            pieces.push_words(&text);
+            return Ok(());
+        }
+        let mut done = 0;
+        for at in memchr::memchr_iter(b'<', text.as_bytes()) {
+            let marker = MARKERS.iter().find(|marker| starts_with_word(&text[at..], marker));
+            if let Some(marker) = marker.filter(|_| at == 0 || text[..at].ends_with(is_white_space))
+            {
+                self.cut_plain(&text[done..at], pieces)?;
+                pieces.push(marker);
+                done = at + marker.len();
+            }
+        }
+        self.cut_plain(&text[done..], pieces)
+    }
+
+    #[inline]
+    pub(crate) fn normalize<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let text = if self.lowercase { Cow::Owned(text.to_lowercase()) } else { text.into() };
+        if self.nfc && !text.is_ascii() && is_nfc_quick(text.chars()) != IsNormalized::Yes {
+            return Cow::Owned(text.nfc().collect());
+        }
+        text
+    }
+
+    fn cut_plain(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
+        match &self.unit {
+            Unit::Whitespace => pieces.push_words(text),
+            Unit::Words => cut_words(text, pieces),
+            Unit::Characters => {
+                let start = pieces.store(text);
+                text.char_indices().for_each(|(at, c)| pieces.mark(start + at, c.len_utf8()));
+            }
+            Unit::Bytes => {
+                for byte in text.bytes() {
+                    pieces.mark(6 * usize::from(byte), if spells_itself(byte) { 1 } else { 6 });
+                }
+            }
+            #[cfg(feature = "subword")]
+            Unit::Subword(subword) => subword.cut(text, pieces)?,
+            #[cfg(not(feature = "subword"))]
+            Unit::Subword(_) => return Err(needs_feature()),
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Display for Tokenizer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let unit = match self.unit {
+            Unit::Whitespace => "whitespace",
+            Unit::Words => "words",
+            Unit::Characters => "characters",
+            Unit::Bytes => "bytes",
+            Unit::Subword(_) => "subword",
+        };
+        let lowercase = if self.lowercase { ", lower-cased" } else { "" };
+        write!(f, "{unit}{lowercase}{}", if self.nfc { ", NFC" } else { "" })
+    }
+}
+
+/// The size of a line in units that no tokenizer changes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    pub(crate) words: u64,
+    pub(crate) bytes: u64,
+}
+
+#[inline]
+fn trim(text: &str) -> &str {
+    text.trim_matches(is_white_space)
+}
+
+fn count_words(text: &str) -> usize {
+    let white = |byte: &u8| is_white_space(char::from(*byte));
+    let bytes = text.as_bytes();
+    let gaps = bytes.iter().zip(bytes.iter().skip(1)).filter(|(a, b)| white(a) & !white(b));
+    gaps.count() + usize::from(!text.is_empty())
+}
+
+fn starts_with_word(text: &str, word: &str) -> bool {
+    text.strip_prefix(word).is_some_and(|rest| rest.is_empty() || rest.starts_with(is_white_space))
+}
+
+#[inline]
+pub(super) fn without_markers(mut line: &str) -> &str {
+    if starts_with_word(line, MARKERS[0]) {
+        line = trim(&line[MARKERS[0].len()..]);
+    }
+    match line.strip_suffix(MARKERS[1]) {
+        Some(rest) if rest.is_empty() || rest.ends_with(is_white_space) => trim(rest),
+        _ => line,
+    }
+}
+
+fn cut_words(text: &str, pieces: &mut Pieces) {
+    let start = pieces.store(text);
+    // No word crosses ASCII white space, and most runs between it need no closer look.
+    for run in text.split(is_white_space).filter(|run| !run.is_empty()) {
+        let start = start + (run.as_ptr().addr() - text.as_ptr().addr());
+        if run.len() == 1 || run.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            pieces.mark(start, run.len());
+            continue;
+        }
+        for (at, word) in run.split_word_bound_indices().filter(|(_, w)| !w.trim().is_empty()) {
+            pieces.mark(start + at, word.len());
+        }
+    }
+}
+
+/// Puts spaces between words, but not inside brackets, before closing punctuation, around
+/// hyphens, or in scripts that are written without them.
+fn join_words(tokens: &[&str]) -> String {
+    let unspaced = |c| matches!(c, '\u{3000}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff00}'..='\u{ff65}');
+    let (mut text, mut glue, mut quoting) = (String::new(), true, false);
+    for &token in tokens {
+        let among = |marks: &str| token.chars().all(|c| marks.contains(c) || unspaced(c));
+        let quote = token == "\"";
+        if !(glue || among(".,;:!?)]}%…»”’-/") || quote && quoting) {
+            text.push(' ');
+        }
+        quoting ^= quote;
+        glue = among("([{«“‘¿¡$-/") || quote && quoting;
+        text.push_str(token);
+    }
+    text
+}
+
+fn spells_itself(byte: u8) -> bool {
+    byte.is_ascii_graphic() && byte != b'<'
+}
+
+pub(crate) fn spell_byte(byte: u8) -> String {
+    if spells_itself(byte) { char::from(byte).into() } else { format!("<0x{byte:02X}>") }
+}
+
+/// The bytes whose spellings make up `text`.
+pub(crate) fn parse_bytes(text: &str) -> Option<Vec<u8>> {
+    let mut parts = text.split('<');
+    let mut bytes = Vec::from(parts.next()?);
+    for part in parts {
+        let (hex, rest) = part.strip_prefix("0x")?.split_once('>')?;
+        bytes.push(u8::from_str_radix(hex, 16).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    Some(bytes)
+}

@@ -1,0 +1,144 @@
+//! Suffix links: for each n-gram, the index of the n-gram without its first word.
+//!
+//! They give continuation counts and lower-order probabilities without hashing. The suffix of
+//! `a b c` is found in the row of the suffix of `a b`, so each level follows from the one below.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::search::{Probe, narrow};
+use super::{ABSENT, Level, Trie};
+use crate::error::{Error, Result};
+use crate::runtime::column::{Column, ColumnBuilder};
+use crate::runtime::join::{Join, Lookup};
+use crate::runtime::memory::prefetch;
+use crate::runtime::pipeline::each;
+use crate::runtime::workspace::Workspace;
+
+impl Trie {
+    /// The suffix links of `level`, from 1. Fails if some n-gram's suffix is not in the trie.
+    pub(crate) fn suffixes(&self, level: usize) -> Result<&[u32]> {
+        if level == 1 {
+            return Ok(&self.levels[1].words);
+        }
+        if self.links.get().is_none() && !self.link()?.is_empty() {
+            return Err(Error::Incompatible(
+                "the counts have an n-gram without its shorter forms; count the text again".into(),
+            ));
+        }
+        Ok(&self.links.get().expect("just linked")[level - 2])
+    }
+
+    /// Makes the links, or lists by level and index the n-grams whose suffix is missing.
+    pub(crate) fn link(&self) -> Result<Vec<(usize, usize)>> {
+        let mut links: Vec<Column<u32>> = Vec::new();
+        let mut orphans = Vec::new();
+        for level in 2..self.order() {
+            let below = links.last().map_or(&self.levels[1].words[..], |links| links);
+            links.push(self.link_level(level, below, &mut orphans)?);
+        }
+        if orphans.is_empty() {
+            self.links.get_or_init(|| links);
+        }
+        Ok(orphans)
+    }
+
+    fn link_level(
+        &self,
+        level: usize,
+        below: &[u32],
+        orphans: &mut Vec<(usize, usize)>,
+    ) -> Result<Column<u32>> {
+        let (this, chunks) = (&self.levels[level], self.chunks(level));
+        let ask = |number: usize, parents: &mut Vec<u32>, queries: &mut Vec<[u32; 2]>| {
+            let chunk = &chunks[number];
+            this.parents(chunk.rows.clone(), chunk.entries.clone(), parents);
+            let (below, words) = (&below[chunk.rows.clone()], &this.words[chunk.entries.clone()]);
+            queries.clear();
+            // Where the parent has no suffix the child has none, and no row holds `ABSENT`.
+            queries.extend(parents.iter().zip(words).map(|(&parent, &word)| {
+                match below[parent as usize] {
+                    ABSENT => [0, ABSENT],
+                    suffix => [suffix, word],
+                }
+            }));
+        };
+        let join = Join::new(
+            &self.workspace,
+            &&self.levels[level - 1],
+            chunks.len(),
+            |number, queries| ask(number, &mut Vec::new(), queries),
+        )?;
+        let mut links = ColumnBuilder::new(&self.workspace, this.len());
+        each(
+            "Linking",
+            &chunks,
+            |chunk, (queries, found): &mut (Vec<[u32; 2]>, Vec<u32>)| {
+                ask(chunk.number, found, queries);
+                join.answer(chunk.number, queries, found);
+                self.workspace.passed(8 * chunk.rows.len());
+                Ok(())
+            },
+            |chunk, (_, found)| {
+                if found.contains(&ABSENT) {
+                    let lost = chunk.entries.clone().zip(&*found).filter(|(_, at)| **at == ABSENT);
+                    orphans.extend(lost.map(|(index, _)| (level, index)));
+                }
+                links.push(found)
+            },
+        )?;
+        links.finish()
+    }
+}
+
+pub(crate) struct Rows<'a> {
+    first_row: usize,
+    starts: Cow<'a, [u32]>,
+    words: Cow<'a, [u32]>,
+}
+
+/// A level answers a parent and a word with the index of that n-gram.
+impl<'a> Lookup for &'a Level {
+    type Query = [u32; 2];
+    type Answer = u32;
+    type Window = Rows<'a>;
+
+    fn key([parent, _]: &[u32; 2]) -> usize {
+        *parent as usize
+    }
+
+    fn windows(&self, room: usize) -> Vec<Range<usize>> {
+        let size =
+            if self.words.in_memory() && self.starts.in_memory() { usize::MAX } else { room / 4 };
+        self.cut(size, &Workspace::unbounded()).into_iter().map(|chunk| chunk.rows).collect()
+    }
+
+    fn load(&self, rows: Range<usize>, workspace: &Workspace) -> Rows<'a> {
+        let (starts, words) = rayon::join(
+            || self.starts.load(rows.start..rows.end + 1, workspace),
+            || self.words.load(self.entries(rows.clone()), workspace),
+        );
+        Rows { first_row: rows.start, starts, words }
+    }
+
+    fn answer(rows: &Rows<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
+        let (starts, words) = (&rows.starts[..], &rows.words[..]);
+        let (first, mut probes) = (starts[0], [Probe::default(); 256]);
+        for (group, at) in queries.chunks(256).zip((256..).step_by(256)) {
+            let probes = &mut probes[..group.len()];
+            for (offset, (probe, &[parent, word])) in probes.iter_mut().zip(group).enumerate() {
+                if let Some(&[later, _]) = queries.get(at + offset) {
+                    prefetch(starts, later as usize - rows.first_row);
+                }
+                let row = parent as usize - rows.first_row;
+                let (start, end) = (starts[row], starts[row + 1]);
+                *probe = Probe { start: start - first, len: end - start, word, position: 0 };
+            }
+            narrow(probes, |at| words[at as usize], |at| prefetch(words, at as usize));
+            answers.extend(probes.iter().map(|probe| {
+                let found = probe.len > 0 && words[probe.start as usize] == probe.word;
+                if found { first + probe.start } else { ABSENT }
+            }));
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Collecting n-grams in any order and any amount into one trie: they are buffered, sorted into
+//! a run whenever the buffer is full, and the runs are merged.
+
+pub(crate) use super::sort::{Combine, Run};
+use super::sort::{Pile, push_number};
+use super::tally::TallyBuilder;
+use super::union::{Member, Source, union};
+use crate::error::Result;
+use crate::runtime::memory;
+use crate::runtime::workspace::Workspace;
+use crate::vocabulary::token::{BOS, Id};
+
+/// Runs of one generation that are merged into one of the next.
+const FAN_IN: usize = 16;
+
+/// N-grams that each carry a number of their own.
+#[derive(Default)]
+pub(crate) struct List {
+    ids: Vec<Id>,
+    starts: Vec<u32>,
+}
+
+impl List {
+    /// Adds an n-gram that has no BOS after its first word.
+    #[inline]
+    pub(crate) fn push(&mut self, ngram: &[Id], number: u64) {
+        self.starts.push(self.ids.len() as u32);
+        self.ids.extend_from_slice(ngram);
+        self.ids.push(BOS);
+        push_number(&mut self.ids, number);
+    }
+
+    /// Adds `amount` to every number. All n-grams must have length `n`, and every sum must be
+    /// below `u32::MAX`.
+    pub(crate) fn raise_numbers(&mut self, n: usize, amount: u32) {
+        self.ids.chunks_exact_mut(n + 2).for_each(|record| record[n + 1] += amount);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.ids.clear();
+        self.starts.clear();
+    }
+}
+
+/// A run, and the present id of each of its ids unless they are the same.
+struct Part {
+    run: Run,
+    ids: Option<Vec<Id>>,
+    generation: usize,
+}
+
+pub(crate) struct Sorter {
+    pub(crate) order: usize,
+    pub(crate) workspace: Workspace,
+    text: Vec<Id>,
+    list: List,
+    parts: Vec<Part>,
+}
+
+/// What a sorter needs to know whenever it may sort.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms<'a> {
+    pub(crate) vocabulary_len: usize,
+    pub(crate) combine: Combine<'a>,
+}
+
+impl Sorter {
+    pub(crate) fn new(order: usize, workspace: Workspace) -> Self {
+        Self { order, workspace, text: Vec::new(), list: List::default(), parts: Vec::new() }
+    }
+
+    /// Ids that the buffers may hold. Each needs as much again for its position, and the rest
+    /// is for sorting the largest buckets.
+    fn capacity(&self) -> usize {
+        (self.workspace.room() / 14).min(1 << 30)
+    }
+
+    /// Says that about `ids` more ids of text, or of lists, will come.
+    pub(crate) fn expect(&mut self, ids: usize, listed: bool) {
+        let ids = ids.min(self.capacity()) + (1 << 17);
+        memory::reserve(if listed { &mut self.list.ids } else { &mut self.text }, ids);
+    }
+
+    /// Counts every n-gram of whole documents, each between BOS and EOS.
+    pub(crate) fn add_text(&mut self, documents: &[Id], terms: Terms<'_>) -> Result<()> {
+        memory::reserve(&mut self.text, documents.len());
+        self.text.extend_from_slice(documents);
+        self.flush_if_full(terms)
+    }
+
+    /// Adds each n-gram's number to that n-gram alone. Prefixes that are never listed get zero.
+    pub(crate) fn add_list(&mut self, list: &List, terms: Terms<'_>) -> Result<()> {
+        let before = self.list.ids.len() as u32;
+        memory::reserve(&mut self.list.ids, list.ids.len());
+        memory::reserve(&mut self.list.starts, list.starts.len());
+        self.list.ids.extend_from_slice(&list.ids);
+        self.list.starts.extend(list.starts.iter().map(|start| before + start));
+        self.flush_if_full(terms)
+    }
+
+    /// Adds a finished run, whose ids `ids` translates.
+    pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, terms: Terms<'_>) -> Result<()> {
+        let same = ids.iter().copied().eq(0..ids.len() as Id);
+        self.parts.push(Part { run, ids: (!same).then_some(ids), generation: 0 });
+        self.merge_generations(terms)
+    }
+
+    fn flush_if_full(&mut self, terms: Terms<'_>) -> Result<()> {
+        if self.text.len() + self.list.ids.len() >= self.capacity() {
+            self.flush(terms)?;
+            self.merge_generations(terms)?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, Terms { vocabulary_len, combine }: Terms<'_>) -> Result<()> {
+        let (text, list) = (std::mem::take(&mut self.text), std::mem::take(&mut self.list));
+        let room = self.workspace.room();
+        let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
+        let mut runs = Vec::new();
+        for (mut ids, listed) in [(text, None), (list.ids, Some(&list.starts[..]))] {
+            let items = listed.map_or(ids.len(), <[u32]>::len);
+            if items > 0 {
+                ids.resize(ids.len() + self.order, BOS);
+                let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len, combine };
+                pile.sort(0..items, spare, &self.workspace, &mut runs)?;
+            }
+        }
+        self.parts.extend(runs.into_iter().map(|run| Part { run, ids: None, generation: 0 }));
+        Ok(())
+    }
+
+    fn merge_generations(&mut self, terms: Terms<'_>) -> Result<()> {
+        while let Some(generation) = self.parts.last().map(|part| part.generation) {
+            let first = self.parts.partition_point(|part| part.generation > generation);
+            if self.parts.len() - first < FAN_IN {
+                break;
+            }
+            let parts = self.parts.split_off(first);
+            let run = self.merge(&parts, terms)?;
+            self.parts.push(Part { run, ids: None, generation: generation + 1 });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self, terms: Terms<'_>) -> Result<Run> {
+        self.flush(terms)?;
+        match &self.parts[..] {
+            [Part { run, ids: None, .. }]
+                if run.trie.order() == self.order
+                    && run.trie.levels[0].len() == terms.vocabulary_len =>
+            {
+                Ok(self.parts.remove(0).run)
+            }
+            parts => self.merge(parts, terms),
+        }
+    }
+
+    fn merge(&self, parts: &[Part], terms: Terms<'_>) -> Result<Run> {
+        let sources: Vec<_> = parts
+            .iter()
+            .map(|part| Source { rows: &*part.run.trie, ids: part.ids.as_deref() })
+            .collect();
+        let mut tallies: Vec<_> =
+            (0..self.order).map(|_| TallyBuilder::new(&self.workspace, 0)).collect();
+        let number = |level: usize, member: &Member| {
+            parts[member.source as usize].run.tallies[level].get(member.slot as usize)
+        };
+        let trie = union(
+            &self.workspace,
+            &sources,
+            self.order,
+            terms.vocabulary_len,
+            |level, members, numbers| {
+                let mut all = members.iter().map(|member| number(level, member));
+                let first = all.next().unwrap_or(0);
+                numbers.push(all.try_fold(first, |sum, next| (terms.combine)(level, sum, next))?);
+                Ok(())
+            },
+            |level, numbers| tallies[level].push(numbers),
+        )?;
+        Run::new(trie, tallies)
+    }
+}

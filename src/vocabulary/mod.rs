@@ -1,0 +1,272 @@
+//! Tokens become `u32` ids here. Tables and hot loops never see a token.
+
+pub(crate) mod encode;
+mod index;
+pub(crate) mod stored;
+pub(crate) mod token;
+
+use std::any::TypeId;
+use std::borrow::{Borrow, Cow};
+use std::sync::OnceLock;
+
+use self::index::{Index, Key};
+use self::token::{BOS, EOS, Id, Spell, Token};
+use crate::error::{Error, Result};
+use crate::text::tokenizer::{MARKERS, Tokenizer};
+
+/// The most ids in a vocabulary.
+pub const MAX_VOCABULARY: usize = 1 << 31;
+
+/// The id of UNK in an open vocabulary.
+const UNK: Id = 2;
+
+/// The tokens a model knows, each with an [`Id`], and the [`Tokenizer`] that finds them in text.
+///
+/// Ids are [`BOS`], [`EOS`], then UNK if the vocabulary is open, then the tokens in the order in
+/// which they were first given. Every id but BOS is an *outcome*, something a model can predict.
+/// Distributions and dense tables are indexed by id.
+///
+/// ```
+/// use tallygram::Vocabulary;
+///
+/// let open = Vocabulary::<str>::open(["rain", "sun"])?;
+/// assert_eq!((open.id("sun"), open.id("fog")), (4, open.unk()));
+///
+/// let closed = Vocabulary::<char>::closed("ACGT".chars())?;
+/// assert_eq!((closed.len(), closed.get(&'A'), closed.get(&'N')), (6, Some(2), None));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+pub struct Vocabulary<T: Token + ?Sized = str> {
+    tokens: Vec<T::Owned>,
+    index: Index,
+    open: bool,
+    bos_is_outcome: bool,
+    tokenizer: Tokenizer,
+    heap_bytes: usize,
+    /// Ids in the order of their spellings, for completion.
+    alphabetical: OnceLock<Vec<Id>>,
+}
+
+impl<T: Token + ?Sized> Default for Vocabulary<T> {
+    /// An open vocabulary with no tokens yet.
+    fn default() -> Self {
+        Self::with_capacity(0, true)
+    }
+}
+
+impl<T: Token + ?Sized> Vocabulary<T> {
+    /// These tokens and UNK, which stands for all others.
+    pub fn open(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
+        Self::with_capacity(0, true).listing(tokens)
+    }
+
+    /// These tokens alone. Any other is an error in training and has probability zero in scoring.
+    pub fn closed(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
+        Self::with_capacity(0, false).listing(tokens)
+    }
+
+    /// Makes BOS an outcome too, as in textbook tables that are square.
+    pub fn with_bos_as_outcome(self) -> Self {
+        Self { bos_is_outcome: true, ..self }
+    }
+
+    /// Uses `tokenizer` for text, in place of splitting on white space.
+    pub fn with_tokenizer(self, tokenizer: Tokenizer) -> Self {
+        Self { tokenizer, ..self }
+    }
+
+    /// The tokenizer for text.
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
+    /// The number of ids, markers included.
+    #[expect(clippy::len_without_is_empty, reason = "the markers are always there")]
+    pub fn len(&self) -> usize {
+        self.first() as usize + self.tokens.len()
+    }
+
+    /// Whether UNK is an outcome.
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// The id of every unknown token. In a closed vocabulary it lies outside all tables.
+    pub fn unk(&self) -> Id {
+        if self.open { UNK } else { Id::MAX }
+    }
+
+    /// The ids a model can predict. Their number is the V of the formulas.
+    pub fn outcomes(&self) -> std::ops::Range<Id> {
+        (if self.bos_is_outcome { BOS } else { EOS })..self.len() as Id
+    }
+
+    /// The id of `token`, if it is known.
+    #[inline]
+    pub fn get(&self, token: &T) -> Option<Id> {
+        self.index.find(self.index.key(token), |id| self.token(id) == Some(token))
+    }
+
+    /// The id of `token`, or [`unk`](Self::unk).
+    #[inline]
+    pub fn id(&self, token: &T) -> Id {
+        self.get(token).unwrap_or(self.unk())
+    }
+
+    /// The token with this id. Markers have none.
+    #[inline]
+    pub fn token(&self, id: Id) -> Option<&T> {
+        self.tokens.get(id.checked_sub(self.first())? as usize).map(Borrow::borrow)
+    }
+
+    /// The tokens in id order, without the markers.
+    pub fn tokens(&self) -> impl ExactSizeIterator<Item = &T> {
+        self.tokens.iter().map(Borrow::borrow)
+    }
+
+    /// A document as ids, between BOS and EOS.
+    pub fn encode(&self, document: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
+        let ids = document.into_iter().map(|token| self.id(token.borrow()));
+        [BOS].into_iter().chain(ids).chain([EOS]).collect()
+    }
+
+    /// The id of the first token.
+    #[inline]
+    pub(crate) fn first(&self) -> Id {
+        UNK + Id::from(self.open)
+    }
+
+    pub(crate) fn with_capacity(capacity: usize, open: bool) -> Self {
+        // Saved `char` and `u8` models can then read text when opened as `str` models.
+        let tokenizer = match TypeId::of::<T>() {
+            id if id == TypeId::of::<char>() => Tokenizer::characters(),
+            id if id == TypeId::of::<u8>() => Tokenizer::bytes(),
+            _ => Tokenizer::whitespace(),
+        };
+        Self {
+            tokens: Vec::with_capacity(capacity),
+            index: Index::with_capacity(capacity),
+            open,
+            bos_is_outcome: false,
+            tokenizer,
+            heap_bytes: 0,
+            alphabetical: OnceLock::new(),
+        }
+    }
+
+    fn listing(mut self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
+        tokens.into_iter().try_for_each(|token| self.intern(token.borrow()).map(drop))?;
+        if self.tokens.is_empty() {
+            return Err(Error::parameter("vocabulary", "it is empty; list at least one token"));
+        }
+        Ok(self)
+    }
+
+    /// The id of `token`, which is added if it is new.
+    #[inline]
+    pub(crate) fn intern(&mut self, token: &T) -> Result<Id> {
+        let key = self.index.key(token);
+        match self.index.find(key, |id| self.token(id) == Some(token)) {
+            Some(id) => Ok(id),
+            None => self.append(key, token.to_owned()),
+        }
+    }
+
+    fn append(&mut self, key: Key, token: T::Owned) -> Result<Id> {
+        if self.len() >= MAX_VOCABULARY {
+            let limit = format!("a vocabulary holds at most {MAX_VOCABULARY} tokens");
+            return Err(Error::Limit(limit));
+        }
+        let id = self.len() as Id;
+        if std::mem::needs_drop::<T::Owned>() {
+            self.heap_bytes += (size_of_val::<T>(token.borrow()) + 16).max(32);
+        }
+        self.index.insert(key, id);
+        self.tokens.push(token);
+        self.alphabetical.take();
+        Ok(id)
+    }
+
+    /// The tokens whose ids pass `keep`, with the new id of each old one.
+    pub(crate) fn subset(&self, keep: impl Fn(Id) -> bool) -> Result<(Self, Vec<Id>)> {
+        let mut subset = Self::with_capacity(0, self.open).with_tokenizer(self.tokenizer.clone());
+        subset.bos_is_outcome = self.bos_is_outcome;
+        let ids = (0..self.len() as Id).map(|id| match self.token(id) {
+            Some(token) if keep(id) => subset.intern(token),
+            Some(_) => Ok(self.unk()),
+            None => Ok(id),
+        });
+        let ids = ids.collect::<Result<_>>()?;
+        Ok((subset, ids))
+    }
+
+    /// Adds the tokens of `other` if `grow`, and gives the id here of each id there.
+    pub(crate) fn absorb(&mut self, other: &Self, grow: bool) -> Result<Vec<Id>> {
+        let mut ids = vec![BOS, EOS];
+        ids.extend(other.open.then(|| self.unk()));
+        for token in other.tokens() {
+            ids.push(if grow { self.intern(token)? } else { self.id(token) });
+        }
+        Ok(ids)
+    }
+
+    /// The tokens of all of `parts`, which must have one tokenizer, and the new ids of each part.
+    pub(crate) fn union(parts: &[&Self]) -> Result<(Self, Vec<Vec<Id>>)> {
+        let tokenizer =
+            &parts.first().ok_or_else(|| Error::parameter("models", "none given"))?.tokenizer;
+        if let Some(other) =
+            parts.iter().map(|part| &part.tokenizer).find(|&other| other != tokenizer)
+        {
+            return Err(Error::Incompatible(format!(
+                "the models have different tokenizers ({tokenizer}; {other}); train them with one"
+            )));
+        }
+        let mut all = Self::with_capacity(0, parts.iter().any(|part| part.open))
+            .with_tokenizer(tokenizer.clone());
+        all.bos_is_outcome = parts.iter().any(|part| part.bos_is_outcome);
+        let ids = parts.iter().map(|part| all.absorb(part, true)).collect::<Result<_>>()?;
+        Ok((all, ids))
+    }
+
+    /// About how much memory the vocabulary takes.
+    pub(crate) fn bytes(&self) -> usize {
+        self.index.bytes() + size_of_val(self.tokens.as_slice()) + self.heap_bytes
+    }
+}
+
+impl<T: Spell + ?Sized> Vocabulary<T> {
+    /// An id as text: its token's spelling, or `<s>`, `</s>` or `<unk>`.
+    pub fn spell(&self, id: Id) -> Cow<'_, str> {
+        self.token(id).map_or(MARKERS[id.min(UNK) as usize].into(), T::spell)
+    }
+
+    /// The ids of the tokens whose spelling starts with `prefix`.
+    pub(crate) fn starting_with(&self, prefix: &str) -> &[Id] {
+        let ids = self.alphabetical.get_or_init(|| {
+            let mut ids: Vec<Id> = (self.first()..self.len() as Id).collect();
+            ids.sort_by_cached_key(|&id| self.spell(id));
+            ids
+        });
+        let ids = &ids[ids.partition_point(|&id| *self.spell(id) < *prefix)..];
+        &ids[..ids.partition_point(|&id| self.spell(id).starts_with(prefix))]
+    }
+}
+
+impl<T: Token + ?Sized> Clone for Vocabulary<T> {
+    fn clone(&self) -> Self {
+        Self {
+            tokens: self.tokens().map(T::to_owned).collect(),
+            index: self.index.clone(),
+            tokenizer: self.tokenizer.clone(),
+            alphabetical: OnceLock::new(),
+            ..*self
+        }
+    }
+}
+
+impl<T: Token + ?Sized> std::fmt::Debug for Vocabulary<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Vocabulary");
+        fields.field("len", &self.len()).field("open", &self.open).finish_non_exhaustive()
+    }
+}
