@@ -154,8 +154,7 @@ impl Tokenizer {
     /// Adds the tokens of one line, and returns its size unless it is blank.
     #[inline]
     pub(crate) fn cut(&self, line: &str, pieces: &mut Pieces) -> Result<Option<Size>> {
-        // Files that were joined end to end have byte-order marks at the starts of lines.
-        let line = trim(line.strip_prefix('\u{feff}').unwrap_or(line));
+        let line = trim(line);
         if line.is_empty() {
             return Ok(None);
         }
