@@ -8,7 +8,6 @@ use crate::float::Float;
 use crate::io::input::{Chunk, Source, lines};
 use crate::runtime::pipeline;
 use crate::text::pieces::Pieces;
-use crate::trie::sorter::List;
 use crate::vocabulary::token::Id;
 
 /// The entries on some lines of a section.
@@ -21,9 +20,47 @@ pub(super) struct Entries<F> {
     pub(super) lines: Vec<u64>,
     /// The natural logs of each entry's probability and back-off weight.
     pub(super) weights: Vec<[F; 2]>,
-    /// For the caller.
+    // The rest are buffers for the caller.
     pub(super) ids: Vec<Id>,
-    pub(super) list: List,
+    pub(super) queries: Vec<[u32; 2]>,
+    pub(super) parents: Vec<u32>,
+    pub(super) records: Vec<Record<F>>,
+}
+
+/// An entry whose context has been looked up.
+#[derive(Clone, Copy)]
+pub(super) struct Record<F> {
+    pub(super) parent: u32,
+    pub(super) word: Id,
+    /// Its number within its batch, and later within its section.
+    pub(super) place: u32,
+    pub(super) weights: [F; 2],
+}
+
+/// The line of each entry of a section.
+#[derive(Default)]
+pub(super) struct LineNumbers {
+    /// Each entry at which entries and lines fall out of step, with its line.
+    jumps: Vec<(usize, u64)>,
+    len: usize,
+}
+
+impl LineNumbers {
+    /// Adds entries, and returns how many there were before.
+    pub(super) fn extend(&mut self, lines: &[u64]) -> usize {
+        for (at, &line) in (self.len..).zip(lines) {
+            if self.jumps.last().is_none_or(|&(first, start)| start + (at - first) as u64 != line) {
+                self.jumps.push((at, line));
+            }
+        }
+        self.len += lines.len();
+        self.len - lines.len()
+    }
+
+    pub(super) fn get(&self, entry: usize) -> u64 {
+        let (first, line) = self.jumps[self.jumps.partition_point(|&(at, _)| at <= entry) - 1];
+        line + (entry - first) as u64
+    }
 }
 
 impl Sections {
@@ -72,9 +109,16 @@ impl<F: Float> Entries<F> {
         words.clear();
         numbers.clear();
         weights.clear();
-        for (line, number) in lines(chunk.text(source)?).zip(chunk.first_line..) {
-            let first = words.spans.len();
-            words.push_words(line);
+        let text = chunk.text(source)?;
+        words.push_words(text);
+        let (mut line_end, mut next, mut kept) = (0, 0, 0);
+        for (line, number) in lines(text).zip(chunk.first_line..) {
+            line_end += line.len();
+            let first = next;
+            next += words.spans[first..]
+                .iter()
+                .take_while(|span| span.end as usize <= line_end)
+                .count();
             let refuse = |problem: String| Error::line(&*source.name, number, problem);
             let log10 = |at: usize, what: &str| match fast_float2::parse::<f64, _>(words.get(at)) {
                 Ok(value) if value < 1e30 => Ok(value),
@@ -84,7 +128,7 @@ impl<F: Float> Entries<F> {
                     excerpt(words.text(at))
                 ))),
             };
-            let backoff = match words.spans.len() - first {
+            let backoff = match next - first {
                 0 => continue,
                 fields if fields == n + 1 => 0.0,
                 fields if fields == n + 2 => log10(first + n + 1, "back-off")?,
@@ -101,9 +145,12 @@ impl<F: Float> Entries<F> {
             }
             weights.push([F::of(prob.min(0.0) * LN_10), F::of(backoff * LN_10)]);
             numbers.push(number);
-            words.spans.copy_within(first + 1..=first + n, first);
-            words.spans.truncate(first + n);
+            for field in first + 1..=first + n {
+                words.spans[kept] = words.spans[field];
+                kept += 1;
+            }
         }
+        words.spans.truncate(kept);
         Ok(())
     }
 }

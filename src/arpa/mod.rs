@@ -2,7 +2,9 @@
 
 mod entries;
 pub(crate) mod read;
+mod repair;
 mod sections;
+mod unigrams;
 pub(crate) mod write;
 
 use serde::{Deserialize, Serialize};

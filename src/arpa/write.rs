@@ -37,16 +37,26 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                     "Writing",
                     &self.trie.chunks(level),
                     |chunk, listing: &mut Listing| {
-                        listing.write(&self.trie, level, chunk, &spellings, |index, line| {
-                            write_log10(line, ln_probs[index]);
-                            line.short(b"\t");
-                            line.ngram();
-                            if ln_backoffs.is_some() || level == 0 {
+                        listing.write(
+                            &self.trie,
+                            level,
+                            chunk,
+                            &spellings,
+                            #[inline(always)]
+                            |index, line| {
+                                write_log10(line, ln_probs[index]);
                                 line.short(b"\t");
-                                write_log10(line, ln_backoffs.map_or(F::zero(), |all| all[index]));
-                            }
-                            line.short(b"\n");
-                        });
+                                line.ngram();
+                                if ln_backoffs.is_some() || level == 0 {
+                                    line.short(b"\t");
+                                    write_log10(
+                                        line,
+                                        ln_backoffs.map_or(F::zero(), |all| all[index]),
+                                    );
+                                }
+                                line.short(b"\n");
+                            },
+                        );
                         Ok(())
                     },
                     |_, listing| sink.put(listing.text()),

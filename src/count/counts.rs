@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use ndarray::Array1;
 
-use super::add_counts;
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::trie::sorter::{Run, Sorter, Terms};
+use crate::trie::sorter::{Run, Sorter};
+use crate::trie::tally;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
@@ -35,7 +35,7 @@ pub struct Evidence {
 impl<T: Token + ?Sized> Counts<T> {
     pub(crate) fn new(vocabulary: Arc<Vocabulary<T>>, run: Run) -> Result<Self> {
         let mut unigrams = (EOS as usize..vocabulary.len()).map(|id| run.tallies[0].get(id));
-        match unigrams.try_fold(0, |sum, count| add_counts(0, sum, count))? {
+        match unigrams.try_fold(0, tally::add)? {
             0 => Err(Error::EmptyCorpus),
             transitions => Ok(Self { vocabulary, run, transitions }),
         }
@@ -168,10 +168,10 @@ impl<T: Token + ?Sized> Counts<T> {
         }
         kept.sort_unstable();
         let (vocabulary, ids) = self.vocabulary.subset(|id| kept.binary_search(&id).is_ok())?;
-        let terms = Terms { vocabulary_len: vocabulary.len(), combine: &add_counts };
+        let vocabulary_len = vocabulary.len();
         let mut sorter = Sorter::new(self.order(), self.run.trie.workspace.clone());
-        sorter.add_run(self.run.clone(), ids, terms)?;
-        Self::new(Arc::new(vocabulary), sorter.finish(terms)?)
+        sorter.add_run(self.run.clone(), ids, vocabulary_len)?;
+        Self::new(Arc::new(vocabulary), sorter.finish(vocabulary_len)?)
     }
 }
 

@@ -49,8 +49,3 @@ pub(crate) fn check_ids<T: Token + ?Sized>(
     };
     Err(Error::parameter("document", format!("token {} {problem}", at + 1)))
 }
-
-/// Adds two counts of one n-gram.
-pub(crate) fn add_counts(_level: usize, a: u64, b: u64) -> Result<u64> {
-    a.checked_add(b).ok_or_else(|| Error::Limit("a count overflows 64 bits".into()))
-}

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::counts::Counts;
-use super::{Counter, add_counts, check_ids};
+use super::{Counter, check_ids};
 use crate::error::{Error, Result, excerpt};
 use crate::io::container::Kind;
 use crate::io::input::{Chunk, Input};
@@ -12,7 +12,7 @@ use crate::runtime::pipeline;
 use crate::runtime::workspace::Workspace;
 use crate::text::tokenizer::Tokenizer;
 use crate::trie::check_order;
-use crate::trie::sorter::{Sorter, Terms};
+use crate::trie::sorter::Sorter;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encode::Encoder;
 use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
@@ -79,25 +79,25 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             let problem = "the counts have tokens that the closed vocabulary lacks";
             return Err(Error::Incompatible(problem.into()));
         }
-        let terms = terms(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_run(counts.run.clone(), ids, terms)
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_run(counts.run.clone(), ids, vocabulary_len)
     }
 
     fn add_document(&mut self) -> Result<()> {
         check_ids(&self.vocabulary, &self.document[1..])?;
         self.document.push(EOS);
-        let terms = terms(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&self.document, terms)
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&self.document, vocabulary_len)
     }
 }
 
-/// Charges the vocabulary to the budget, and gives the terms on which counts are sorted.
-pub(super) fn terms<T: Token + ?Sized>(
+/// Charges the vocabulary to the budget, and gives its length.
+pub(super) fn charge<T: Token + ?Sized>(
     vocabulary: &Vocabulary<T>,
     sorter: &Sorter,
-) -> Result<Terms<'static>> {
+) -> Result<usize> {
     sorter.workspace.hold_vocabulary(vocabulary.bytes())?;
-    Ok(Terms { vocabulary_len: vocabulary.len(), combine: &add_counts })
+    Ok(vocabulary.len())
 }
 
 impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
@@ -125,8 +125,8 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
     }
 
     fn finish(self) -> Result<Counts<T>> {
-        let terms = terms(&self.vocabulary, &self.sorter)?;
-        Counts::new(Arc::new(self.vocabulary), self.sorter.finish(terms)?)
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        Counts::new(Arc::new(self.vocabulary), self.sorter.finish(vocabulary_len)?)
     }
 }
 
@@ -151,8 +151,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         encoder.resolve(NEW, |_, word| {
             admit(&mut self.vocabulary, self.grows, word, |why| Error::parameter("document", why))
         })?;
-        let terms = terms(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&encoder.ids, terms)
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&encoder.ids, vocabulary_len)
     }
 
     /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
@@ -167,7 +167,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
             });
         }
         let mut reader = input.open()?;
-        self.sorter.expect(reader.size().unwrap_or(0) / 2, false);
+        self.sorter.expect(reader.size().unwrap_or(0) / 2);
         let (source, tokenizer) = (reader.source.clone(), self.vocabulary.tokenizer().clone());
         // Workers look up known words. New ones get their ids in the order of the text.
         let shared = RwLock::new(&mut self.vocabulary);
@@ -191,9 +191,9 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                         Error::line(&*source.name, lines[document], why)
                     })
                 })?;
-                let terms = terms(&vocabulary, &self.sorter)?;
+                let vocabulary_len = charge(&vocabulary, &self.sorter)?;
                 drop(vocabulary);
-                self.sorter.add_text(&encoder.ids, terms)
+                self.sorter.add_text(&encoder.ids, vocabulary_len)
             },
         )
     }

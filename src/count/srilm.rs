@@ -1,7 +1,7 @@
 //! Counts as text, in SRILM's layout: on each line an n-gram, a tab and its count.
 
 use super::counts::Counts;
-use super::sparse::{NEW, SparseCounter, admit, terms};
+use super::sparse::{NEW, SparseCounter, admit, charge};
 use crate::error::{Error, Result, excerpt};
 use crate::io::input::{Chunk, Input};
 use crate::io::output::Output;
@@ -95,8 +95,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 continued[ngram.len() - 1] |= ngram[0] == BOS && ngram[ngram.len() - 1] != EOS;
                 list.push(ngram, count);
             }
-            let terms = terms(&self.vocabulary, &self.sorter)?;
-            self.sorter.add_list(&list, terms)?;
+            let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+            self.sorter.add_list(&list, vocabulary_len)?;
         }
         let needed = |level: usize| {
             lengths_seen[level..].contains(&true) || level > 0 && continued[level - 1]

@@ -4,12 +4,12 @@ use ndarray::ArrayViewD;
 
 use super::{cells, digits};
 use crate::count::counts::Counts;
-use crate::count::{Counter, add_counts, check_ids};
+use crate::count::{Counter, check_ids};
 use crate::error::Result;
 use crate::runtime::memory;
 use crate::runtime::workspace::Workspace;
 use crate::trie::check_order;
-use crate::trie::sorter::{List, Sorter, Terms};
+use crate::trie::sorter::{List, Sorter};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
@@ -64,7 +64,7 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     }
 
     fn finish(self) -> Result<Counts<T>> {
-        let terms = Terms { vocabulary_len: self.vocabulary.len(), combine: &add_counts };
+        let vocabulary_len = self.vocabulary.len();
         let mut sorter = Sorter::new(self.order, Workspace::default());
         let (mut list, mut padded) = (List::default(), vec![BOS; self.order]);
         for (cell, &count) in self.cells.iter().enumerate().filter(|(_, count)| **count > 0) {
@@ -75,9 +75,9 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
             if padded.last() == Some(&EOS) {
                 list.push(&[BOS], count);
             }
-            sorter.add_list(&list, terms)?;
+            sorter.add_list(&list, vocabulary_len)?;
         }
-        Counts::new(Arc::new(self.vocabulary), sorter.finish(terms)?)
+        Counts::new(Arc::new(self.vocabulary), sorter.finish(vocabulary_len)?)
     }
 }
 

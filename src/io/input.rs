@@ -28,11 +28,18 @@ pub struct Input {
     stream: Option<Stream>,
     encoding: Option<&'static Encoding>,
     field: Option<Arc<str>>,
+    is_text: bool,
 }
 
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
-        Self { name: path.as_ref().into(), stream: None, encoding: None, field: None }
+        Self {
+            name: path.as_ref().into(),
+            stream: None,
+            encoding: None,
+            field: None,
+            is_text: false,
+        }
     }
 }
 
@@ -48,9 +55,9 @@ impl Input {
         Self { stream: Some(Box::new(reader)), ..Self::from(name) }
     }
 
-    /// Text that is in memory.
+    /// Text that is in memory. It is taken as it is, without the checks that catch a wrong file.
     pub fn from_text(text: impl Into<String>) -> Self {
-        Self::from_reader("the text", Cursor::new(text.into()))
+        Self { is_text: true, ..Self::from_reader("the text", Cursor::new(text.into())) }
     }
 
     /// Decodes with the encoding that has this WHATWG label, such as `latin1` or `koi8-r`.
@@ -89,21 +96,28 @@ impl Input {
         };
         let (head, stream) = peek(stream).map_err(failed)?;
         // niffler needs five bytes, and would take any text that starts with "BZ" for bzip2.
-        let (stream, format) = if head.len() < 5 || head.starts_with(b"BZ") && head[2] != b'h' {
-            (stream, Format::No)
-        } else {
-            niffler::send::get_reader(stream).map_err(|e| failed(io::Error::other(e)))?
-        };
+        let (stream, format) =
+            if self.is_text || head.len() < 5 || head.starts_with(b"BZ") && head[2] != b'h' {
+                (stream, Format::No)
+            } else {
+                niffler::send::get_reader(stream).map_err(|e| failed(io::Error::other(e)))?
+            };
         let (head, mut stream) = peek(stream).map_err(|e| read_error(&self.name, format, e))?;
-        let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-        let encoding = marked.or(self.encoding).unwrap_or(UTF_8);
+        let marked =
+            Encoding::for_bom(&head).filter(|_| !self.is_text).map(|(encoding, _)| encoding);
+        let encoding = marked.or(self.encoding.filter(|_| !self.is_text)).unwrap_or(UTF_8);
         if marked.is_some() || encoding != UTF_8 {
             let mut decoder = DecodeReaderBytesBuilder::new();
             decoder.encoding(Some(encoding).filter(|_| marked.is_none()));
             stream = Box::new(decoder.utf8_passthru(true).strip_bom(true).build(stream));
         }
         Ok(Reader {
-            source: Arc::new(Source { name: self.name, field: self.field, encoding }),
+            source: Arc::new(Source {
+                name: self.name,
+                field: self.field,
+                encoding,
+                is_file: !self.is_text,
+            }),
             marked: marked.is_some(),
             stream,
             format,
@@ -160,6 +174,8 @@ pub(crate) struct Source {
     pub(crate) name: Arc<Path>,
     pub(crate) field: Option<Arc<str>>,
     pub(crate) encoding: &'static Encoding,
+    /// Whether the content could be something other than the text it is meant to be.
+    pub(crate) is_file: bool,
 }
 
 pub(crate) struct Reader {
@@ -185,7 +201,7 @@ impl Reader {
             let space = &mut chunk.grow(len + CHUNK_BYTES)[len..];
             let read =
                 read_some(&mut self.stream, space).map_err(|e| read_error(name, self.format, e))?;
-            if self.bytes == 0 {
+            if self.bytes == 0 && self.source.is_file {
                 refuse_binary(name, &space[..read])?;
             }
             self.bytes += read as u64;
@@ -205,7 +221,7 @@ impl Reader {
         self.rest.extend(&chunk.buffer[chunk.len..len]);
         let bytes = &chunk.buffer[..chunk.len];
         let lines = memchr::memchr_iter(b'\n', bytes).count() as u64;
-        if self.lines + lines == 0 && bytes.trim_ascii().contains(&b'\r') {
+        if self.source.is_file && self.lines + lines == 0 && bytes.trim_ascii().contains(&b'\r') {
             return Err(Error::file(name, "its lines end in CR alone; save it with LF or CRLF"));
         }
         chunk.first_line = self.lines + 1;
@@ -272,7 +288,7 @@ impl Chunk {
             let before = memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64;
             Error::line(&*source.name, self.first_line + before, problem)
         };
-        if let Some(at) = memchr::memchr(0, bytes) {
+        if let Some(at) = memchr::memchr(0, bytes).filter(|_| source.is_file) {
             let problem = "it is binary (it has a NUL byte), not text; if it is UTF-16 with no \
                            byte-order mark, use --encoding utf-16le or utf-16be";
             return Err(fault(at, problem));

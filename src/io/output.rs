@@ -101,8 +101,8 @@ impl<'a> Output<'a> {
         // A compressor writes its end when dropped, and only the latch learns if that fails.
         drop(writer);
         latch.error.take().map_or_else(|| latch.out.flush(), Err).map_err(failed)?;
-        if let (Target::File { file, .. }, _) = latch.out.into_parts() {
-            file.commit().map_err(failed)?;
+        if let (Target::File(BlockFile { mut file, block, .. }), _) = latch.out.into_parts() {
+            file.write_all(&block).and_then(|()| file.commit()).map_err(failed)?;
         }
         Ok(result)
     }
@@ -131,8 +131,18 @@ impl Sink<'_> {
 }
 
 enum Target<'a> {
-    File { file: AtomicWriteFile, written: u64, synced: u64 },
+    File(BlockFile),
     Stream(Box<dyn Write + Send + 'a>),
+}
+
+/// A file is written in blocks the size of a huge page. The system can then cache and map it in
+/// huge pages, which makes queries on a fresh model much faster.
+const BLOCK_BYTES: usize = 2 << 20;
+
+struct BlockFile {
+    file: AtomicWriteFile,
+    block: Vec<u8>,
+    written: u64,
 }
 
 impl Target<'_> {
@@ -142,23 +152,28 @@ impl Target<'_> {
             return Ok(Self::Stream(Box::new(File::create(path)?)));
         }
         let through_links = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        Ok(Self::File { file: AtomicWriteFile::open(through_links)?, written: 0, synced: 0 })
+        Ok(Self::File(BlockFile {
+            file: AtomicWriteFile::open(through_links)?,
+            block: Vec::new(),
+            written: 0,
+        }))
     }
 }
 
 impl Write for Target<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const STEP: u64 = 8 << 20;
         match self {
             Self::Stream(stream) => stream.write(bytes),
-            Self::File { file, written, synced } => {
-                let count = file.write(bytes)?;
-                *written += count as u64;
-                while *written >= *synced + STEP {
-                    memory::start_writeback(file.as_file(), *synced, STEP);
-                    *synced += STEP;
+            Self::File(BlockFile { file, block, written }) => {
+                let taken = bytes.len().min(BLOCK_BYTES - block.len());
+                block.extend_from_slice(&bytes[..taken]);
+                if block.len() == BLOCK_BYTES {
+                    file.write_all(block)?;
+                    memory::start_writeback(file.as_file(), *written, BLOCK_BYTES as u64);
+                    *written += BLOCK_BYTES as u64;
+                    block.clear();
                 }
-                Ok(count)
+                Ok(taken)
             }
         }
     }
@@ -166,7 +181,7 @@ impl Write for Target<'_> {
     fn flush(&mut self) -> io::Result<()> {
         match self {
             Self::Stream(stream) => stream.flush(),
-            Self::File { .. } => Ok(()),
+            Self::File(_) => Ok(()),
         }
     }
 }

@@ -25,7 +25,7 @@ impl Chunk {
         mut visit: impl FnMut(Record<'_>) -> Result<()>,
     ) -> Result<&str> {
         let text = self.text(source)?;
-        if self.first_line == 1 && looks_like_arpa(text) {
+        if source.is_file && self.first_line == 1 && looks_like_arpa(text) {
             let problem = "it is an ARPA model, not text; check the order of the arguments";
             return Err(Error::file(&*source.name, problem));
         }

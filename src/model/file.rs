@@ -15,6 +15,7 @@ use crate::io::container::{self, Container, HEADER_BYTES, Kind, Sections};
 use crate::io::input::Input;
 use crate::io::output::Output;
 use crate::runtime::column::Column;
+use crate::runtime::memory;
 use crate::runtime::workspace::Workspace;
 use crate::table::pack::pack;
 use crate::table::{Layout, Shape, Table};
@@ -83,6 +84,7 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
         let Some(path) = native(&input) else { return arpa::read::read(input)?.into_model() };
         let file = Container::open(&path, Kind::Model)?;
+        memory::prefer_huge_pages(file.map.as_ptr(), if verify { file.map.len() } else { 0 });
         let load = || {
             let manifest: Manifest = file.manifest()?;
             match manifest.precision {

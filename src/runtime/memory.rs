@@ -47,8 +47,9 @@ pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
     vec
 }
 
+/// Asks for a large range of memory to be backed by huge pages.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-fn prefer_huge_pages(start: *const u8, bytes: usize) {
+pub(crate) fn prefer_huge_pages(start: *const u8, bytes: usize) {
     #[cfg(target_os = "linux")]
     if bytes >= 4 << 20 {
         let before = start.addr() % 4096;

@@ -17,7 +17,6 @@ use crate::float::Float;
 use crate::runtime::column::{ColumnBuilder, ranges};
 use crate::runtime::memory::prefetch;
 use crate::runtime::pipeline::each;
-use crate::trie::ABSENT;
 use crate::trie::search::{Probe, narrow};
 use crate::vocabulary::token::Id;
 
@@ -27,7 +26,7 @@ const BLOCK: usize = 64;
 const UNIGRAM_BITS: [u8; 2] = [12, 12];
 const NGRAM_BITS: [u8; 2] = [8, 7];
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct CompactLevel {
     slots: u32,
     word_bits: u8,
@@ -128,33 +127,28 @@ impl<F: Float> Level<F> for CompactLevel {
     }
 
     #[inline(always)]
-    fn find(&self, image: &[u8], row: Row, word: Id) -> u32 {
-        let probes = &mut [Probe { start: row.start, len: row.len, word, position: 0 }];
-        if Level::<F>::find_all(self, image, probes) == 1 { probes[0].start } else { ABSENT }
-    }
-
-    #[inline(always)]
-    fn find_all(&self, image: &[u8], probes: &mut [Probe]) -> usize {
-        narrow(probes, |slot| self.word_at(image, slot), |slot| self.prefetch_record(image, slot));
-        let mut hits = 0;
-        for at in 0..probes.len() {
-            let probe = probes[at];
-            prefetch(image, self.block_at(probe.start));
-            probes[hits] = probe;
-            hits += usize::from((probe.len > 0) & (self.word_at(image, probe.start) == probe.word));
-        }
-        for hit in probes[..hits].iter().filter(|_| self.backoff_bits > 0) {
-            prefetch(
-                image,
-                self.offsets.wrapping_add((self.block(image, hit.start).2 / 8) as usize),
-            );
-        }
-        hits
-    }
-
-    #[inline(always)]
-    fn prefetch_row(&self, image: &[u8], row: Row, _: Id) {
+    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe {
         self.prefetch_record(image, row.start.wrapping_add(row.len / 2));
+        Probe { start: row.start, len: row.len, word, position: 0 }
+    }
+
+    #[inline(always)]
+    fn advance(&self, image: &[u8], probes: &mut [Probe]) {
+        narrow(probes, |slot| self.word_at(image, slot), |slot| self.prefetch_record(image, slot));
+        if self.backoff_bits > 0 {
+            probes.iter().for_each(|probe| prefetch(image, self.block_at(probe.start)));
+            for probe in probes {
+                prefetch(
+                    image,
+                    self.offsets.wrapping_add((self.block(image, probe.start).2 / 8) as usize),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32) {
+        ((probe.len > 0) & (self.word_at(image, probe.start) == probe.word), probe.start)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 //! branching. The rare word that did not fit its window is further on, and the window's first
 //! slot is flagged to say so.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use crate::runtime::column::ColumnBuilder;
 use crate::runtime::memory::prefetch;
 use crate::runtime::pipeline::each;
 use crate::trie::search::Probe;
-use crate::trie::{self, ABSENT, MAX_NGRAMS, too_many};
+use crate::trie::{self, MAX_NGRAMS, too_many};
 use crate::vocabulary::token::{BOS, Id};
 
 const WINDOW: u32 = 4;
@@ -60,6 +60,7 @@ pub(super) struct StoredFastLevel {
     start_bits: u8,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct FastLevel<F> {
     at: usize,
     slots: u32,
@@ -81,7 +82,8 @@ impl<F: Float> FastLevel<F> {
         let head = usize::from(word_bits + 1 + if top { 0 } else { 8 + start_bits }).div_ceil(8);
         let stride = head + size_of::<F>() * if top { 1 } else { 2 };
         let (word_mask, start_mask) = (mask(word_bits) as u32, mask(start_bits) as u32);
-        let fits = (slots as usize).checked_mul(stride)?.checked_add(at)? <= image_len;
+        let fits = (slots as usize).checked_mul(stride)?.checked_add(at)?
+            <= image_len.checked_sub(REACH)?;
         fits.then_some(Self {
             at,
             slots,
@@ -102,21 +104,18 @@ impl<F: Float> FastLevel<F> {
     /// The bytes from `slot` on. Offsets into them are masked so that they need no more checks.
     #[inline(always)]
     fn record<'a>(&self, image: &'a [u8], slot: u32) -> &'a [u8; REACH] {
-        let at = self.offset(slot);
-        image
-            .get(at..at.wrapping_add(REACH))
-            .and_then(|bytes| bytes.first_chunk())
-            .unwrap_or(&[0; REACH])
+        let last = image.len().checked_sub(REACH).expect("a table ends in padding");
+        image[self.offset(slot).min(last)..].first_chunk().expect("there is room")
     }
 
     #[cold]
-    fn find_spilled(&self, image: &[u8], row: Row, home: u32, word: Id) -> u32 {
-        let len = row.len.min(self.slots);
-        let slots =
-            (home + WINDOW..len).chain(0..home.min(len)).map(|at| row.start.wrapping_add(at));
+    fn find_spilled(&self, image: &[u8], probe: Probe) -> Option<u32> {
+        let (home, len) = (home(probe.len, probe.word), probe.len.min(self.slots));
+        let start = probe.start.wrapping_sub(home);
+        let slots = (home + WINDOW..len).chain(0..home.min(len)).map(|at| start.wrapping_add(at));
         let mut candidates =
             slots.map(|slot| (slot, self.word(image, slot))).take_while(|&(_, w)| w != BOS);
-        candidates.find(|&(_, found)| found == word).map_or(ABSENT, |(slot, _)| slot)
+        candidates.find(|&(_, found)| found == probe.word).map(|(slot, _)| slot)
     }
 
     /// Writes one record, overwriting some bytes after it.
@@ -157,39 +156,34 @@ impl<F: Float> Level<F> for FastLevel<F> {
     }
 
     #[inline(always)]
-    fn find(&self, image: &[u8], row: Row, word: Id) -> u32 {
-        let home = home(row.len, word);
-        let first = row.start.wrapping_add(home);
-        let window = self.record(image, first);
-        let mut hit = u32::MAX;
-        for at in (0..WINDOW).rev() {
-            let found = read::<u32>(window, at as usize * (self.stride % 32)) & self.word_mask;
-            hit = select_unpredictable(found == word, at, hit);
-        }
+    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe {
+        let first = row.start.wrapping_add(home(row.len, word));
+        prefetch(image, self.offset(first));
+        prefetch(image, self.offset(first).wrapping_add(WINDOW as usize * self.stride - 1));
+        Probe { start: first, len: row.len, word, position: 0 }
+    }
+
+    #[inline(always)]
+    fn advance(&self, _: &[u8], _: &mut [Probe]) {}
+
+    #[inline(always)]
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32) {
+        let window = self.record(image, probe.start);
+        let word_at =
+            |at: u32| read::<u32>(window, at as usize * (self.stride % 32)) & self.word_mask;
+        let last = WINDOW - 1;
+        let at = (0..last)
+            .rev()
+            .fold(last, |later, at| select_unpredictable(word_at(at) == probe.word, at, later));
+        let found = (word_at(at) == probe.word) & (at < probe.len);
         let spilled = read::<u32>(window, 0) & (self.word_mask + 1);
-        if select_unpredictable(hit < row.len, 0, spilled) != 0 {
-            return self.find_spilled(image, row, home, word);
+        // Hidden from the optimiser, which would otherwise branch on `found`.
+        if black_box(select_unpredictable(found, 0, spilled)) != 0 {
+            return self
+                .find_spilled(image, *probe)
+                .map_or((false, probe.start), |slot| (true, slot));
         }
-        select_unpredictable(hit < row.len, first.wrapping_add(hit), ABSENT)
-    }
-
-    #[inline(always)]
-    fn find_all(&self, image: &[u8], probes: &mut [Probe]) -> usize {
-        let mut hits = 0;
-        for at in 0..probes.len() {
-            let probe = probes[at];
-            let slot = self.find(image, Row { start: probe.start, len: probe.len }, probe.word);
-            probes[hits] = Probe { start: slot, ..probe };
-            hits += usize::from(slot != ABSENT);
-        }
-        hits
-    }
-
-    #[inline(always)]
-    fn prefetch_row(&self, image: &[u8], row: Row, word: Id) {
-        let first = self.offset(row.start.wrapping_add(home(row.len, word)));
-        prefetch(image, first);
-        prefetch(image, first.wrapping_add(WINDOW as usize * self.stride - 1));
+        (found, probe.start.wrapping_add(at))
     }
 
     #[inline(always)]

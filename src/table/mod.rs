@@ -53,21 +53,29 @@ pub(crate) struct Context<F> {
 }
 
 /// The n-grams of one length. In level 0 the slot is the id.
-pub(crate) trait Level<F>: Sync {
+pub(crate) trait Level<F>: Copy {
     fn slots(&self) -> u32;
     /// BOS if the slot is empty. Not for level 0.
     fn word(&self, image: &[u8], slot: u32) -> Id;
     fn ln_prob(&self, image: &[u8], slot: u32) -> F;
     /// Not for the highest level.
     fn context(&self, image: &[u8], slot: u32) -> Context<F>;
-    /// The slot of `word`, which is not BOS, or `ABSENT`.
-    fn find(&self, image: &[u8], row: Row, word: Id) -> u32;
-    /// Moves the probes that find their word to the front, with its slot as their `start`, and
-    /// returns their number.
-    fn find_all(&self, image: &[u8], probes: &mut [Probe]) -> usize;
-    /// Starts loading what [`Self::find`] will read first.
-    fn prefetch_row(&self, image: &[u8], row: Row, word: Id);
+    /// Begins the search for `word`, which is not BOS, and starts loading what it will read.
+    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe;
+    /// Does the part of many searches that gains from going in step.
+    fn advance(&self, image: &[u8], probes: &mut [Probe]);
+    /// Ends a search: whether it found its word, and a slot, which is then that of the word.
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32);
     fn prefetch_slot(&self, image: &[u8], slot: u32);
+
+    /// The slot that one search finds.
+    #[inline(always)]
+    fn find(&self, image: &[u8], probe: Probe) -> Option<u32> {
+        let probes = &mut [probe];
+        self.advance(image, probes);
+        let (found, slot) = self.finish(image, &probes[0]);
+        found.then_some(slot)
+    }
 }
 
 /// Where things are in the bytes.
@@ -194,8 +202,11 @@ impl<F: Float> Table<F> {
     }
 
     #[inline]
-    fn find(&self, level: usize, row: Row, word: Id) -> u32 {
-        with_view!(self, |view| Level::<F>::find(&view.levels[level], view.image, row, word))
+    fn find(&self, level: usize, row: Row, word: Id) -> Option<u32> {
+        with_view!(self, |view| {
+            let level = &view.levels[level];
+            Level::<F>::find(level, view.image, Level::<F>::begin(level, view.image, row, word))
+        })
     }
 
     /// The slots of `row`, cut to those that exist.

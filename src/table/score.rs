@@ -9,8 +9,8 @@ use std::hint::select_unpredictable;
 use super::state::{INLINE, Score, State};
 use super::{Context, Level, Row, Table, View, with_view};
 use crate::float::Float;
+use crate::trie::MAX_ORDER;
 use crate::trie::search::Probe;
-use crate::trie::{ABSENT, MAX_ORDER};
 use crate::vocabulary::token::{BOS, Id};
 
 /// Tokens that go through the levels together: enough for their cache misses to overlap, and
@@ -39,8 +39,8 @@ impl<F: Float> Table<F> {
         scores.reserve(ids.len());
         let mut block = Block {
             probes: [Probe::default(); BLOCK],
-            scores: [Score::default(); BLOCK + 1],
-            full: [false; BLOCK + 1],
+            scores: [Score::default(); 2 * BLOCK + 1],
+            full: [false; 2 * BLOCK + 1],
         };
         while scores.len() < ids.len() {
             // Each block repeats the end of the one before, for context.
@@ -58,9 +58,9 @@ impl<F: Float> Table<F> {
 
 struct Block<F> {
     probes: [Probe; BLOCK],
-    scores: [Score<F>; BLOCK + 1],
+    scores: [Score<F>; 2 * BLOCK + 1],
     /// Whether each token follows a full context that was seen.
-    full: [bool; BLOCK + 1],
+    full: [bool; 2 * BLOCK + 1],
 }
 
 impl<L> View<'_, L> {
@@ -92,7 +92,7 @@ impl<L> View<'_, L> {
         L: Level<F>,
     {
         for (pair, &slot) in self.levels.windows(2).zip(self.inline_contexts(state)) {
-            pair[1].prefetch_row(self.image, pair[0].context(self.image, slot).row, id);
+            pair[1].begin(self.image, pair[0].context(self.image, slot).row, id);
         }
     }
 
@@ -133,10 +133,10 @@ impl<L> View<'_, L> {
         L: Level<F>,
     {
         let (image, levels) = (self.image, self.levels);
-        let mut found = [Context::default(); N];
+        let mut found = [(Context::default(), Probe::default()); N];
         for ((pair, &slot), found) in levels.windows(2).zip(contexts).zip(&mut found) {
-            *found = pair[0].context(image, slot);
-            pair[1].prefetch_row(image, found.row, id);
+            let context = pair[0].context(image, slot);
+            *found = (context, pair[1].begin(image, context.row, id));
         }
         let found = &found[..contexts.len().min(N)];
         let (mut score, mut len) = (Score::new(F::neg_infinity(), 0), 0);
@@ -148,24 +148,22 @@ impl<L> View<'_, L> {
                 let matters = (context.row.len > 0) | !context.ln_backoff.is_zero();
                 next[level] = slot;
                 len = select_unpredictable(matters, level + 1, len);
-                let Some(context) = found.get(level).filter(|_| id != BOS) else { break };
-                match levels[level + 1].find(image, context.row, id) {
-                    ABSENT => break,
-                    longer => (level, slot) = (level + 1, longer),
-                }
+                let Some(&(_, probe)) = found.get(level).filter(|_| id != BOS) else { break };
+                let Some(longer) = levels[level + 1].find(image, probe) else { break };
+                (level, slot) = (level + 1, longer);
             }
             score = Score::new(levels[level].ln_prob(image, slot), level + 1);
             for (at, slot) in next.iter_mut().enumerate() {
                 *slot = if at < len { *slot } else { 0 };
             }
         }
-        for (length, context) in (1..).zip(found) {
+        for (length, (context, _)) in (1..).zip(found) {
             let ln_backoff =
                 select_unpredictable(length >= score.order, context.ln_backoff, F::zero());
             score.ln_prob = score.ln_prob + ln_backoff;
         }
         if self.partial
-            && !found.last().is_some_and(|last| {
+            && !found.last().is_some_and(|(last, _)| {
                 self.is_full(found.len() - 1, contexts[found.len() - 1], last.row)
             })
         {
@@ -174,64 +172,86 @@ impl<L> View<'_, L> {
         (score, len)
     }
 
-    /// Scores `ids` level by level. Each pass goes over the n-grams that matched, and starts
-    /// loading the rows that the next pass will search.
+    /// Scores `ids` level by level.
     #[inline(always)]
     fn score_block<F: Float>(&self, ids: &[Id], block: &mut Block<F>)
     where
         L: Level<F>,
     {
-        let (image, Block { probes, scores, full }) = (self.image, block);
-        let mut hits = 0;
-        for (position, &id) in ids.iter().enumerate() {
-            self.levels[0].prefetch_slot(image, id);
-            scores[position] = Score::new(F::neg_infinity(), 0);
-            probes[hits % BLOCK] = Probe { start: id, len: 1, word: id, position: position as u32 };
-            hits += usize::from(id < self.levels[0].slots());
+        let (image, first) = (self.image, self.levels[0]);
+        for ((&id, probe), position) in ids.iter().zip(&mut block.probes).zip(0..) {
+            first.prefetch_slot(image, id);
+            *probe = Probe { start: id, len: 1, word: id, position };
+        }
+        block.scores[..ids.len()].fill(Score::new(F::neg_infinity(), 0));
+        if self.partial {
+            block.full.fill(false);
+        }
+        let mut probes = self.pass(0, ids.len(), block, |probe| {
+            (probe.word < first.slots(), probe.word.min(first.slots() - 1))
+        });
+        for (level, &this) in self.levels.iter().enumerate().skip(1) {
+            this.advance(image, &mut block.probes[..probes]);
+            probes = self.pass(
+                level,
+                probes,
+                block,
+                #[inline(always)]
+                |probe| this.finish(image, probe),
+            );
         }
         if self.partial {
-            full.fill(false);
+            let lacking = block.scores.iter_mut().zip(block.full).filter(|(_, full)| !full);
+            lacking.for_each(|(score, _)| *score = Score::undefined());
         }
-        for (level, this) in self.levels.iter().enumerate() {
-            let Some(next) = self.levels.get(level + 1).filter(|_| hits > 0) else {
-                for hit in &probes[..hits] {
-                    scores[hit.position as usize % BLOCK] =
-                        Score::new(this.ln_prob(image, hit.start), level + 1);
-                }
-                break;
-            };
-            // The context that the last hit makes, and the position it is the context of.
-            let (mut before, mut follower, mut searches) = (Context::default(), usize::MAX, 0);
-            for at in 0..hits {
-                let hit = probes[at % BLOCK];
-                let (position, context) =
-                    (hit.position as usize % BLOCK, this.context(image, hit.start));
-                let adjacent = position == follower;
-                let ln_backoff = select_unpredictable(adjacent, before.ln_backoff, F::zero());
-                scores[position] =
-                    Score::new(this.ln_prob(image, hit.start) + ln_backoff, level + 1);
-                scores[position + 1].ln_prob = scores[position + 1].ln_prob + context.ln_backoff;
-                if self.partial {
-                    full[position + 1] |= self.is_full(level, hit.start, context.row);
-                }
-                let search = adjacent & (before.row.len > 0) & (hit.word != BOS);
-                let row = Row {
-                    start: select_unpredictable(search, before.row.start, 0),
-                    len: select_unpredictable(search, before.row.len, 0),
-                };
-                next.prefetch_row(image, row, hit.word);
-                probes[searches % BLOCK] = Probe { start: row.start, len: row.len, ..hit };
-                searches += usize::from(search);
-                (before, follower) = (context, position + 1);
+    }
+
+    /// Ends the first `count` searches, which are in `level`, and replaces them by those of the
+    /// next level, whose number it returns. Doing both at once keeps memory busy throughout. No
+    /// branch depends on the text: a search that fails writes where nothing is read.
+    #[inline(always)]
+    fn pass<F: Float>(
+        &self,
+        level: usize,
+        count: usize,
+        block: &mut Block<F>,
+        finish: impl Fn(&Probe) -> (bool, u32),
+    ) -> usize
+    where
+        L: Level<F>,
+    {
+        let (image, this, Block { probes, scores, full }) = (self.image, self.levels[level], block);
+        let place = |probe: &Probe, found: bool| {
+            (probe.position as usize + usize::from(!found) * BLOCK) % (2 * BLOCK)
+        };
+        let Some(&next) = self.levels.get(level + 1) else {
+            for probe in &probes[..count] {
+                let (found, slot) = finish(probe);
+                scores[place(probe, found)] = Score::new(this.ln_prob(image, slot), level + 1);
             }
-            hits = next.find_all(image, &mut probes[..searches]);
+            return 0;
+        };
+        // The context that the last search found, and the place of the token it is the context of.
+        let (mut before, mut follower, mut searches) = (Context::default(), usize::MAX, 0);
+        for at in 0..count {
+            let probe = probes[at % BLOCK];
+            let (found, slot) = finish(&probe);
+            let (place, context) = (place(&probe, found), this.context(image, slot));
+            let adjacent = place == follower;
+            // Looked up, since there is no branch-free choice between floats.
+            let ln_backoff = [F::zero(), before.ln_backoff][usize::from(adjacent)];
+            scores[place] = Score::new(this.ln_prob(image, slot) + ln_backoff, level + 1);
+            scores[place + 1].ln_prob = scores[place + 1].ln_prob + context.ln_backoff;
+            if self.partial {
+                full[place + 1] |= self.is_full(level, slot, context.row);
+            }
+            let search = adjacent & found & (before.row.len > 0) & (probe.word != BOS);
+            let row = select_unpredictable(search, before.row, Row::default());
+            probes[searches % BLOCK] =
+                Probe { position: probe.position, ..next.begin(image, row, probe.word) };
+            searches += usize::from(search);
+            (before, follower) = (context, place + 1);
         }
-        if self.partial {
-            scores
-                .iter_mut()
-                .zip(full)
-                .filter(|(_, full)| !**full)
-                .for_each(|(score, _)| *score = Score::undefined());
-        }
+        searches
     }
 }

@@ -11,7 +11,6 @@ use foldhash::HashMap;
 use super::state::{Prediction, Score, State, keep_best};
 use super::{Row, Table, with_view};
 use crate::float::Float;
-use crate::trie::ABSENT;
 use crate::trie::union::Rows;
 use crate::vocabulary::token::{BOS, Id};
 
@@ -98,8 +97,8 @@ impl<F: Float> Tiers<'_, F> {
     #[inline]
     pub(crate) fn stored(&self, level: usize, id: Id) -> Option<F> {
         let &(row, _) = self.rows.get(level).filter(|_| level == 0 || id != BOS)?;
-        let slot = if level == 0 { id } else { self.table.find(level, row, id) };
-        (slot != ABSENT).then(|| self.table.ln_prob(level, slot))
+        let slot = if level == 0 { id } else { self.table.find(level, row, id)? };
+        Some(self.table.ln_prob(level, slot))
     }
 
     /// Writes the score of each outcome at its id.

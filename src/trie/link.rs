@@ -55,13 +55,9 @@ impl Trie {
             this.parents(chunk.rows.clone(), chunk.entries.clone(), parents);
             let (below, words) = (&below[chunk.rows.clone()], &this.words[chunk.entries.clone()]);
             queries.clear();
-            // Where the parent has no suffix the child has none, and no row holds `ABSENT`.
-            queries.extend(parents.iter().zip(words).map(|(&parent, &word)| {
-                match below[parent as usize] {
-                    ABSENT => [0, ABSENT],
-                    suffix => [suffix, word],
-                }
-            }));
+            queries.extend(
+                parents.iter().zip(words).map(|(&parent, &word)| [below[parent as usize], word]),
+            );
         };
         let join = Join::new(
             &self.workspace,
@@ -97,14 +93,24 @@ pub(crate) struct Rows<'a> {
     words: Cow<'a, [u32]>,
 }
 
-/// A level answers a parent and a word with the index of that n-gram.
+impl Level {
+    /// Appends the answer to each of `queries`, from the whole level.
+    pub(crate) fn find_all(&self, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
+        let rows =
+            Rows { first_row: 0, starts: self.starts[..].into(), words: self.words[..].into() };
+        <&Self>::answer(&rows, queries, answers);
+    }
+}
+
+/// A level answers a parent and a word with the index of that n-gram, or `ABSENT`. So does an
+/// `ABSENT` parent.
 impl<'a> Lookup for &'a Level {
     type Query = [u32; 2];
     type Answer = u32;
     type Window = Rows<'a>;
 
     fn key([parent, _]: &[u32; 2]) -> usize {
-        *parent as usize
+        if *parent == ABSENT { 0 } else { *parent as usize }
     }
 
     fn windows(&self, room: usize) -> Vec<Range<usize>> {
@@ -131,7 +137,8 @@ impl<'a> Lookup for &'a Level {
                     prefetch(starts, later as usize - rows.first_row);
                 }
                 let row = parent as usize - rows.first_row;
-                let (start, end) = (starts[row], starts[row + 1]);
+                let &[start, end] =
+                    starts.get(row..).and_then(<[u32]>::first_chunk).unwrap_or(&[first; 2]);
                 *probe = Probe { start: start - first, len: end - start, word, position: 0 };
             }
             narrow(probes, |at| words[at as usize], |at| prefetch(words, at as usize));

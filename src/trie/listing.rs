@@ -88,14 +88,9 @@ impl Sheet {
     #[inline(always)]
     fn space(&mut self, len: usize) -> &mut [u8] {
         if self.bytes.len() < self.len + len {
-            self.grow(len);
+            self.bytes = grown(std::mem::take(&mut self.bytes), self.len + len);
         }
         &mut self.bytes[self.len..self.len + len]
-    }
-
-    #[cold]
-    fn grow(&mut self, len: usize) {
-        self.bytes.resize(self.len + len + (1 << 12), 0);
     }
 
     #[inline(always)]
@@ -110,6 +105,13 @@ impl Sheet {
         self.space(N).copy_from_slice(text);
         self.len += len;
     }
+}
+
+/// By value, so that a sheet's address is never taken and its fields can stay in registers.
+#[cold]
+fn grown(mut bytes: Vec<u8>, len: usize) -> Vec<u8> {
+    bytes.resize(len + (1 << 12), 0);
+    bytes
 }
 
 /// The text of a range of n-grams of one level, each followed by a space.
@@ -204,11 +206,18 @@ impl Listing {
         let mut ends = std::mem::take(&mut self.below.ends);
         ends.clear();
         ends.push(0);
-        self.extend(trie, below, &chunk, spellings, |_, line| {
-            line.ngram();
-            line.short(b" ");
-            ends.push(line.out.len);
-        });
+        self.extend(
+            trie,
+            below,
+            &chunk,
+            spellings,
+            #[inline(always)]
+            |_, line| {
+                line.ngram();
+                line.short(b" ");
+                ends.push(line.out.len);
+            },
+        );
         self.this.ends = ends;
     }
 

@@ -163,16 +163,16 @@ impl Trie {
             Some(row.start + level.words[row].binary_search(word).ok()?)
         })
     }
+}
 
-    /// The n-gram at `index` of `level`.
-    pub(crate) fn ngram(&self, level: usize, mut index: usize) -> Vec<Id> {
-        let mut ngram = vec![0; level + 1];
-        for (level, word) in self.levels.iter().zip(&mut ngram).rev() {
-            *word = level.words[index];
-            index = level.parent(index);
-        }
-        ngram
+/// The n-gram at `index` of the last of `levels`.
+pub(crate) fn ngram(levels: &[Level], mut index: usize) -> Vec<Id> {
+    let mut ngram = vec![0; levels.len()];
+    for (level, word) in levels.iter().zip(&mut ngram).rev() {
+        *word = level.words[index];
+        index = level.parent(index);
     }
+    ngram
 }
 
 pub(crate) struct LevelBuilder {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::tally::{Tally, TallyBuilder};
+use super::tally::{Tally, TallyBuilder, add};
 use super::{Level, LevelBuilder, Trie};
 use crate::error::Result;
 use crate::runtime::column::ranges;
@@ -36,9 +36,6 @@ impl Run {
     }
 }
 
-/// Combines two numbers of one n-gram of a level. Zero must be neutral.
-pub(crate) type Combine<'a> = &'a (dyn Fn(usize, u64, u64) -> Result<u64> + Sync);
-
 /// What to sort. An n-gram runs from its position up to the next BOS, and `ids` ends in enough
 /// BOS for the longest.
 #[derive(Clone, Copy)]
@@ -49,7 +46,6 @@ pub(super) struct Pile<'a> {
     pub(super) listed: Option<&'a [u32]>,
     pub(super) order: usize,
     pub(super) vocabulary_len: usize,
-    pub(super) combine: Combine<'a>,
 }
 
 pub(super) fn push_number(ids: &mut Vec<Id>, number: u64) {
@@ -233,6 +229,9 @@ impl Pile<'_> {
         let (bits, width) = self.key_shape(depth);
         keys.sort_unstable_by_key(|key| key >> 32);
         let mut previous = 0;
+        if self.listed.is_some() {
+            keys.iter().for_each(|&key| prefetch(self.ids, key as u32 as usize + depth + 1));
+        }
         for equal in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
             let words = equal[0] >> 32;
             let number = if self.listed.is_none() { equal.len() as u64 } else { 0 };
@@ -256,8 +255,7 @@ impl Pile<'_> {
             {
                 for key in equal {
                     let number = read_number(&self.ids[*key as u32 as usize + len + 1..]);
-                    *last =
-                        if *last == 0 { number } else { (self.combine)(len - 1, *last, number)? };
+                    *last = add(*last, number)?;
                 }
             }
         }

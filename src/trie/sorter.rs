@@ -1,9 +1,9 @@
 //! Collecting n-grams in any order and any amount into one trie: they are buffered, sorted into
 //! a run whenever the buffer is full, and the runs are merged.
 
-pub(crate) use super::sort::{Combine, Run};
+pub(crate) use super::sort::Run;
 use super::sort::{Pile, push_number};
-use super::tally::TallyBuilder;
+use super::tally::{TallyBuilder, add};
 use super::union::{Member, Source, union};
 use crate::error::Result;
 use crate::runtime::memory;
@@ -30,12 +30,6 @@ impl List {
         push_number(&mut self.ids, number);
     }
 
-    /// Adds `amount` to every number. All n-grams must have length `n`, and every sum must be
-    /// below `u32::MAX`.
-    pub(crate) fn raise_numbers(&mut self, n: usize, amount: u32) {
-        self.ids.chunks_exact_mut(n + 2).for_each(|record| record[n + 1] += amount);
-    }
-
     pub(crate) fn clear(&mut self) {
         self.ids.clear();
         self.starts.clear();
@@ -49,19 +43,13 @@ struct Part {
     generation: usize,
 }
 
+/// Every method that may sort is told how many ids the vocabulary has by then.
 pub(crate) struct Sorter {
     pub(crate) order: usize,
     pub(crate) workspace: Workspace,
     text: Vec<Id>,
     list: List,
     parts: Vec<Part>,
-}
-
-/// What a sorter needs to know whenever it may sort.
-#[derive(Clone, Copy)]
-pub(crate) struct Terms<'a> {
-    pub(crate) vocabulary_len: usize,
-    pub(crate) combine: Combine<'a>,
 }
 
 impl Sorter {
@@ -75,45 +63,45 @@ impl Sorter {
         (self.workspace.room() / 14).min(1 << 30)
     }
 
-    /// Says that about `ids` more ids of text, or of lists, will come.
-    pub(crate) fn expect(&mut self, ids: usize, listed: bool) {
+    /// Says that about `ids` more ids of text will come.
+    pub(crate) fn expect(&mut self, ids: usize) {
         let ids = ids.min(self.capacity()) + (1 << 17);
-        memory::reserve(if listed { &mut self.list.ids } else { &mut self.text }, ids);
+        memory::reserve(&mut self.text, ids);
     }
 
     /// Counts every n-gram of whole documents, each between BOS and EOS.
-    pub(crate) fn add_text(&mut self, documents: &[Id], terms: Terms<'_>) -> Result<()> {
+    pub(crate) fn add_text(&mut self, documents: &[Id], vocabulary_len: usize) -> Result<()> {
         memory::reserve(&mut self.text, documents.len());
         self.text.extend_from_slice(documents);
-        self.flush_if_full(terms)
+        self.flush_if_full(vocabulary_len)
     }
 
     /// Adds each n-gram's number to that n-gram alone. Prefixes that are never listed get zero.
-    pub(crate) fn add_list(&mut self, list: &List, terms: Terms<'_>) -> Result<()> {
+    pub(crate) fn add_list(&mut self, list: &List, vocabulary_len: usize) -> Result<()> {
         let before = self.list.ids.len() as u32;
         memory::reserve(&mut self.list.ids, list.ids.len());
         memory::reserve(&mut self.list.starts, list.starts.len());
         self.list.ids.extend_from_slice(&list.ids);
         self.list.starts.extend(list.starts.iter().map(|start| before + start));
-        self.flush_if_full(terms)
+        self.flush_if_full(vocabulary_len)
     }
 
     /// Adds a finished run, whose ids `ids` translates.
-    pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, terms: Terms<'_>) -> Result<()> {
+    pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, vocabulary_len: usize) -> Result<()> {
         let same = ids.iter().copied().eq(0..ids.len() as Id);
         self.parts.push(Part { run, ids: (!same).then_some(ids), generation: 0 });
-        self.merge_generations(terms)
+        self.merge_generations(vocabulary_len)
     }
 
-    fn flush_if_full(&mut self, terms: Terms<'_>) -> Result<()> {
+    fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {
         if self.text.len() + self.list.ids.len() >= self.capacity() {
-            self.flush(terms)?;
-            self.merge_generations(terms)?;
+            self.flush(vocabulary_len)?;
+            self.merge_generations(vocabulary_len)?;
         }
         Ok(())
     }
 
-    fn flush(&mut self, Terms { vocabulary_len, combine }: Terms<'_>) -> Result<()> {
+    fn flush(&mut self, vocabulary_len: usize) -> Result<()> {
         let (text, list) = (std::mem::take(&mut self.text), std::mem::take(&mut self.list));
         let room = self.workspace.room();
         let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
@@ -122,7 +110,7 @@ impl Sorter {
             let items = listed.map_or(ids.len(), <[u32]>::len);
             if items > 0 {
                 ids.resize(ids.len() + self.order, BOS);
-                let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len, combine };
+                let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len };
                 pile.sort(0..items, spare, &self.workspace, &mut runs)?;
             }
         }
@@ -130,33 +118,32 @@ impl Sorter {
         Ok(())
     }
 
-    fn merge_generations(&mut self, terms: Terms<'_>) -> Result<()> {
+    fn merge_generations(&mut self, vocabulary_len: usize) -> Result<()> {
         while let Some(generation) = self.parts.last().map(|part| part.generation) {
             let first = self.parts.partition_point(|part| part.generation > generation);
             if self.parts.len() - first < FAN_IN {
                 break;
             }
             let parts = self.parts.split_off(first);
-            let run = self.merge(&parts, terms)?;
+            let run = self.merge(&parts, vocabulary_len)?;
             self.parts.push(Part { run, ids: None, generation: generation + 1 });
         }
         Ok(())
     }
 
-    pub(crate) fn finish(mut self, terms: Terms<'_>) -> Result<Run> {
-        self.flush(terms)?;
+    pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
+        self.flush(vocabulary_len)?;
         match &self.parts[..] {
             [Part { run, ids: None, .. }]
-                if run.trie.order() == self.order
-                    && run.trie.levels[0].len() == terms.vocabulary_len =>
+                if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>
             {
                 Ok(self.parts.remove(0).run)
             }
-            parts => self.merge(parts, terms),
+            parts => self.merge(parts, vocabulary_len),
         }
     }
 
-    fn merge(&self, parts: &[Part], terms: Terms<'_>) -> Result<Run> {
+    fn merge(&self, parts: &[Part], vocabulary_len: usize) -> Result<Run> {
         let sources: Vec<_> = parts
             .iter()
             .map(|part| Source { rows: &*part.run.trie, ids: part.ids.as_deref() })
@@ -170,11 +157,9 @@ impl Sorter {
             &self.workspace,
             &sources,
             self.order,
-            terms.vocabulary_len,
+            vocabulary_len,
             |level, members, numbers| {
-                let mut all = members.iter().map(|member| number(level, member));
-                let first = all.next().unwrap_or(0);
-                numbers.push(all.try_fold(first, |sum, next| (terms.combine)(level, sum, next))?);
+                numbers.push(members.iter().map(|member| number(level, member)).try_fold(0, add)?);
                 Ok(())
             },
             |level, numbers| tallies[level].push(numbers),

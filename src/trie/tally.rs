@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::workspace::Workspace;
 
 /// Says that the count is in [`Tally::large`].
 const LARGE: u32 = u32::MAX;
+
+/// The sum of two counts.
+#[inline]
+pub(crate) fn add(a: u64, b: u64) -> Result<u64> {
+    a.checked_add(b).ok_or_else(|| Error::Limit("a count overflows 64 bits".into()))
+}
 
 pub(crate) struct Tally {
     pub(crate) small: Column<u32>,

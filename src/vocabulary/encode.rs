@@ -5,6 +5,7 @@ use super::index::Key;
 use super::token::{BOS, EOS, Id, Word};
 use crate::error::{Error, Result};
 use crate::io::input::{Input, lines};
+use crate::runtime::memory::prefetch;
 use crate::text::pieces::{Pieces, Span};
 use crate::text::tokenizer::{MARKERS, Size, Tokenizer};
 
@@ -188,7 +189,11 @@ impl<T: Word + ?Sized> Vocabulary<T> {
 
     #[inline]
     pub(crate) fn get_word(&self, word: &str) -> Option<Id> {
-        let word = word.as_bytes();
+        self.get_bytes(word.as_bytes())
+    }
+
+    #[inline]
+    fn get_bytes(&self, word: &[u8]) -> Option<Id> {
         self.index.find(self.index.key_of_bytes(word), |id| self.spelled(id) == word)
     }
 
@@ -211,13 +216,28 @@ impl<T: Word + ?Sized> Vocabulary<T> {
         let mut ring = [(Key::default(), 0); AHEAD];
         ring.iter_mut().zip(spans).for_each(|(slot, span)| *slot = key(span));
         ids.clear();
-        ids.extend(spans.iter().enumerate().map(|(at, span)| {
+        // Long words are first taken at their hash, and compared once their text has loaded.
+        let mut unsure = Vec::new();
+        ids.extend((0..spans.len()).map(|at| {
             let (wanted, home) = ring[at % AHEAD];
             if let Some(later) = spans.get(at + AHEAD) {
                 ring[at % AHEAD] = key(later);
             }
-            let matches = |id| self.spelled(id) == &bytes[span.range()];
-            self.index.find_from(home, wanted, matches).unwrap_or(missing)
+            let found = self.index.find_from(home, wanted, |_| true);
+            if let Some(id) = found.filter(|_| !wanted.is_exact()) {
+                prefetch(&self.tokens, (id - self.first()) as usize);
+                unsure.push(at);
+            }
+            found.unwrap_or(missing)
         }));
+        for (number, &at) in unsure.iter().enumerate() {
+            if let Some(&later) = unsure.get(number + 16) {
+                prefetch(self.spelled(ids[later]), 0);
+            }
+            let word = &bytes[spans[at].range()];
+            if self.spelled(ids[at]) != word {
+                ids[at] = self.get_bytes(word).unwrap_or(missing);
+            }
+        }
     }
 }

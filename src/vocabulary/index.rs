@@ -33,7 +33,7 @@ impl Key {
     }
 
     #[inline]
-    fn is_exact(self) -> bool {
+    pub(crate) fn is_exact(self) -> bool {
         self.0 < HASHED
     }
 }

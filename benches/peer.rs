@@ -1,0 +1,227 @@
+//! The headline jobs on any corpus, in turn with KenLM if `KENLM_BIN` names the folder of its
+//! programs. Needs `sh` and GNU `time`.
+//!
+//!     cargo bench --bench peer -- TRAIN TEST [--order N] [--runs N] [--only JOB,...]
+
+mod common;
+
+use std::fs;
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::process::Command;
+
+use clap::Parser;
+use common::{Options, median, seconds};
+use tallygram::{BOS, Id, LanguageModel, Model};
+
+/// One run: seconds, and peak memory in MB for a whole process.
+type Run = (f64, Option<f64>);
+
+struct Bench {
+    options: Options,
+    folder: tempfile::TempDir,
+    kenlm: Option<PathBuf>,
+}
+
+fn main() {
+    let (options, folder) = (Options::parse(), tempfile::tempdir().expect("a temporary folder"));
+    let bench = Bench { options, folder, kenlm: std::env::var_os("KENLM_BIN").map(PathBuf::from) };
+    println!("| Job | tallygram | KenLM | Ratio |\n|---|---|---|---|");
+    bench.commands();
+    bench.queries();
+}
+
+const LMPLZ: &str = r#""$K/lmplz" -o $ORDER -T . --discount_fallback <"$TRAIN""#;
+const TRAIN: &str = r#""$T" train "$TRAIN" --order $ORDER"#;
+const QUANTISE: &str = r#""$K/build_binary" -q 8 -b 8 -a 22 trie"#;
+
+impl Bench {
+    fn commands(&self) {
+        let lmplz = format!("{LMPLZ} -S {}", self.lmplz_memory());
+        self.both(
+            "text to ARPA",
+            &[],
+            &format!("{TRAIN} -o - >/dev/null"),
+            &format!("{lmplz} >/dev/null"),
+        );
+        self.both(
+            "text to ARPA within 1 GiB",
+            &[],
+            &format!("{TRAIN} --memory 1G --temp-dir . -o - >/dev/null"),
+            &format!("{LMPLZ} -S 1G >/dev/null"),
+        );
+        self.both(
+            "text to a queryable file",
+            &[],
+            &format!("{TRAIN} -o model.tg"),
+            &format!(r#"{lmplz} >model.arpa && "$K/build_binary" model.arpa model.probing"#),
+        );
+        self.both(
+            "convert from ARPA",
+            &["model.arpa"],
+            r#""$T" convert model.arpa -o model.tg"#,
+            r#""$K/build_binary" model.arpa model.probing"#,
+        );
+        self.both(
+            "convert from ARPA to compact",
+            &["model.arpa"],
+            r#""$T" convert model.arpa --compact -o model.compact"#,
+            &format!("{QUANTISE} model.arpa model.trie"),
+        );
+        let models = ["model.tg", "model.probing", "test5"];
+        self.both(
+            "eval, test text five times",
+            &models,
+            r#""$T" eval model.tg test5"#,
+            r#""$K/query" -v summary model.probing <test5"#,
+        );
+        self.both(
+            "score each line, test text five times",
+            &models,
+            r#""$T" score model.tg test5 >/dev/null"#,
+            r#""$K/query" -v sentence model.probing <test5 >/dev/null"#,
+        );
+        self.both(
+            "compare, against lmplz at orders 1 to 3",
+            &[],
+            r#""$T" compare "$TRAIN""#,
+            &format!("for ORDER in 1 2 3; do {lmplz} >/dev/null; done"),
+        );
+    }
+
+    /// lmplz is quickest on a small corpus when it has little memory to set up.
+    fn lmplz_memory(&self) -> &str {
+        if fs::metadata(&self.options.train).expect("the corpus").len() < 10 << 20 {
+            "200M"
+        } else {
+            "2G"
+        }
+    }
+
+    fn queries(&self) {
+        type Job = fn(&Model, &[Id]);
+        let jobs: [(_, Job, _, _); 4] = [
+            ("batch of ids, one thread", batch, "model.tg", "model.probing"),
+            ("one token at a time", steps, "model.tg", "model.probing"),
+            ("compact: batch of ids, one thread", batch, "model.compact", "model.trie"),
+            ("compact: one token at a time", steps, "model.compact", "model.trie"),
+        ];
+        for (name, job, ours, theirs) in jobs.into_iter().filter(|job| self.options.wants(job.0)) {
+            self.prepare(&[ours, theirs]);
+            let model = Model::open(self.folder.path().join(ours)).expect("our model");
+            let ids = model.vocabulary().encode_all(&self.options.test).expect("the test text");
+            let tokens = ids.iter().filter(|&&id| id != BOS).count() as f64;
+            let peer = format!(
+                r#""$K/kenlm_benchmark" -v -m {theirs} <"$TEST" >ids && "$K/kenlm_benchmark" -q -t 1 -b 65536 -m {theirs} <ids"#
+            );
+            let peer = || {
+                let report = self.shell(&peer).1;
+                let line = report.lines().find(|line| line.starts_with("Seconds per query"));
+                (
+                    line.and_then(|line| line.rsplit(' ').next()?.parse().ok())
+                        .expect("a time per query"),
+                    None,
+                )
+            };
+            self.in_turn(name, || (seconds(|| job(&model, &ids)) / tokens, None), peer);
+            if name.contains("batch") {
+                let ngrams = model.ngrams().iter().sum::<usize>() as f64;
+                let size = |file| {
+                    fs::metadata(self.folder.path().join(file))
+                        .map_or("".into(), |m| format!("{:.2}", m.len() as f64 / ngrams))
+                };
+                println!("| bytes per n-gram, {ours} | {} | {} | |", size(ours), size(theirs));
+            }
+        }
+    }
+
+    /// Makes those of `files` that are not there yet.
+    fn prepare(&self, files: &[&str]) {
+        for &file in files.iter().filter(|file| !self.folder.path().join(file).exists()) {
+            let recipe = match file {
+                "test5" => r#"for i in 1 2 3 4 5; do cat "$TEST"; done >test5"#.to_owned(),
+                "model.tg" => format!("{TRAIN} -o {file}"),
+                "model.compact" => format!("{TRAIN} --compact -o {file}"),
+                "model.arpa" if self.kenlm.is_none() => format!("{TRAIN} -o {file}"),
+                "model.arpa" => format!("{LMPLZ} -S {} >{file}", self.lmplz_memory()),
+                _ if self.kenlm.is_none() => continue,
+                "model.probing" => format!(r#""$K/build_binary" model.arpa {file}"#),
+                _ => format!("{QUANTISE} model.arpa {file}"),
+            };
+            if recipe.contains("build_binary") {
+                self.prepare(&["model.arpa"]);
+            }
+            self.shell(&recipe);
+        }
+    }
+
+    fn both(&self, name: &str, needs: &[&str], ours: &str, theirs: &str) {
+        if self.options.wants(name) {
+            self.prepare(needs);
+            self.in_turn(name, || self.shell(ours).0, || self.shell(theirs).0);
+        }
+    }
+
+    fn in_turn(&self, name: &str, ours: impl Fn() -> Run, theirs: impl Fn() -> Run) {
+        let runs = (0..self.options.runs).map(|_| (ours(), self.kenlm.as_ref().map(|_| theirs())));
+        let (ours, theirs): (Vec<_>, Vec<_>) = runs.unzip();
+        let summary = |runs: Vec<Run>| {
+            let time = median(runs.iter().map(|run| run.0).collect());
+            match runs.iter().filter_map(|run| run.1).reduce(f64::max) {
+                Some(memory) => (time, format!("{time:.3} s, {memory:.0} MB")),
+                None => (time, format!("{:.1} ns", time * 1e9)),
+            }
+        };
+        let (ours, theirs) =
+            (summary(ours), theirs.into_iter().collect::<Option<_>>().map(summary));
+        let peer = theirs
+            .map_or(" |".into(), |theirs| format!("{} | {:.2}×", theirs.1, theirs.0 / ours.0));
+        println!("| {name} | {} | {peer} |", ours.1);
+    }
+
+    /// Runs `script` in the folder, and gives its cost and everything it printed.
+    fn shell(&self, script: &str) -> (Run, String) {
+        let absolute = |path| std::path::absolute(path).expect("a path");
+        let mut command = Command::new("time");
+        command.args(["-f", "%M", "sh", "-c", script]).current_dir(self.folder.path());
+        command
+            .env("T", env!("CARGO_BIN_EXE_tallygram"))
+            .envs(self.kenlm.iter().map(|folder| ("K", absolute(folder))));
+        command
+            .env("TRAIN", absolute(&self.options.train))
+            .env("TEST", absolute(&self.options.test));
+        let mut output = None;
+        let time =
+            seconds(|| output = command.env("ORDER", self.options.order.to_string()).output().ok());
+        let output = output.expect("GNU time is installed");
+        let printed =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(output.status.success(), "{script}\n{printed}");
+        let kilobytes = printed.lines().last().and_then(|line| line.parse::<f64>().ok());
+        ((time, Some(kilobytes.unwrap_or(f64::NAN) * 1024.0 / 1e6)), printed)
+    }
+}
+
+fn batch(model: &Model, ids: &[Id]) {
+    let (mut scores, mut rest) = (Vec::new(), ids);
+    while !rest.is_empty() {
+        let end =
+            rest.iter().skip(4096).position(|&id| id == BOS).map_or(rest.len(), |at| 4096 + at);
+        model.score_batch(rest.split_off(..end).unwrap_or_default(), &mut scores);
+        black_box(tallygram::Score::total(&scores));
+    }
+}
+
+fn steps(model: &Model, ids: &[Id]) {
+    let (mut state, mut total) = (model.start(), 0.0);
+    for &id in ids {
+        if id == BOS {
+            state = model.start();
+        } else {
+            let score;
+            (score, state) = model.step(&state, id);
+            total += score.ln_prob().map_or(0.0, f64::from);
+        }
+    }
+    black_box(total);
+}
