@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use liblzma::read::XzDecoder;
 use niffler::send::compression::Format;
 
 use super::container::Kind;
@@ -95,13 +96,7 @@ impl Input {
             }
         };
         let (head, stream) = peek(stream).map_err(failed)?;
-        // niffler needs five bytes, and would take any text that starts with "BZ" for bzip2.
-        let (stream, format) =
-            if self.is_text || head.len() < 5 || head.starts_with(b"BZ") && head[2] != b'h' {
-                (stream, Format::No)
-            } else {
-                niffler::send::get_reader(stream).map_err(|e| failed(io::Error::other(e)))?
-            };
+        let (stream, format) = if self.is_text { (stream, Format::No) } else { decompress(&head, stream).map_err(failed)? };
         let (head, mut stream) = peek(stream).map_err(|e| read_error(&self.name, format, e))?;
         let marked =
             Encoding::for_bom(&head).filter(|_| !self.is_text).map(|(encoding, _)| encoding);
@@ -133,14 +128,26 @@ impl Input {
 /// that a program feeding one line at a time is not kept waiting.
 fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut head = Vec::new();
-    let mut buffer = [0; 4096];
-    while head.len() < 5 && !head.contains(&b'\n') {
+    let mut buffer = [0; 1 << 14];
+    while head.len() < 32 && !head.ends_with(b"\n") {
         match read_some(&mut stream, &mut buffer)? {
             0 => return Ok((head.clone(), Box::new(Cursor::new(head)))),
             read => head.extend(&buffer[..read]),
         }
     }
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+/// Undoes the compression of a stream that starts with `head`.
+fn decompress(head: &[u8], stream: Stream) -> io::Result<(Stream, Format)> {
+    match niffler::sniff(Box::new(head)).map_or(niffler::Format::No, |(_, format)| format) {
+        niffler::Format::No => Ok((stream, Format::No)),
+        // niffler would take any text that starts with "BZ" for bzip2,
+        niffler::Format::Bzip if !matches!(head, [_, _, b'h', b'1'..=b'9', b'1' | 0x17, ..]) => Ok((stream, Format::No)),
+        // and would stop after the first of several xz streams.
+        niffler::Format::Lzma => Ok((Box::new(XzDecoder::new_multi_decoder(stream)), Format::Lzma)),
+        _ => niffler::send::get_reader(stream).map_err(io::Error::other),
+    }
 }
 
 fn read_some(stream: &mut Stream, buffer: &mut [u8]) -> io::Result<usize> {

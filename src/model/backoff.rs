@@ -113,7 +113,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         self.start
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
         self.table.step(state, id)
     }

@@ -45,7 +45,7 @@ type AnyState = Arc<dyn Any + Send + Sync>;
 pub struct MixtureState(Vec<AnyState>);
 
 /// A [`LanguageModel`] whose type of state is hidden.
-trait Part<T: Token + ?Sized, F>: Sync {
+trait Part<T: Token + ?Sized, F>: Send + Sync {
     fn vocabulary(&self) -> &Vocabulary<T>;
     fn first_state(&self, after_bos: bool) -> AnyState;
     fn step(&self, state: &AnyState, id: Id) -> (Score<F>, AnyState);

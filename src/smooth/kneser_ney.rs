@@ -46,8 +46,12 @@ fn in_range(discounts: &[f64; 3]) -> bool {
 
 fn estimate<T: Token + ?Sized>(order: &Order<'_, T>) -> Option<[f64; 3]> {
     let n = |count: u64| order.with_count(count) as f64;
-    let y = n(1) / (n(1) + 2.0 * n(2));
-    Some([1, 2, 3].map(|r| r as f64 - (r + 1) as f64 * y * n(r + 1) / n(r))).filter(in_range)
+    // One division, so that a discount of exactly zero is not rounded to just above it.
+    let discount = |r: u64| {
+        let whole = (n(1) + 2.0 * n(2)) * n(r);
+        (r as f64 * whole - (r + 1) as f64 * n(1) * n(r + 1)) / whole
+    };
+    Some([1, 2, 3].map(discount)).filter(in_range)
 }
 
 impl<T: Token + ?Sized, F: Float> Smoother<T, F> for KneserNey {

@@ -12,6 +12,7 @@ mod score;
 pub(crate) mod state;
 pub(crate) mod tiers;
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -68,13 +69,11 @@ pub(crate) trait Level<F>: Copy {
     fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32);
     fn prefetch_slot(&self, image: &[u8], slot: u32);
 
-    /// The slot that one search finds.
+    /// The context that a state holds as `held`: its slot plus one, or zero for none.
     #[inline(always)]
-    fn find(&self, image: &[u8], probe: Probe) -> Option<u32> {
-        let probes = &mut [probe];
-        self.advance(image, probes);
-        let (found, slot) = self.finish(image, &probes[0]);
-        found.then_some(slot)
+    fn held(&self, image: &[u8], held: u32) -> Context<F> where F: Float {
+        let Context { row, ln_backoff } = self.context(image, held.saturating_sub(1));
+        Context { row: select_unpredictable(held > 0, row, Row::default()), ln_backoff: pick(held > 0, ln_backoff, F::zero()) }
     }
 }
 
@@ -205,7 +204,10 @@ impl<F: Float> Table<F> {
     fn find(&self, level: usize, row: Row, word: Id) -> Option<u32> {
         with_view!(self, |view| {
             let level = &view.levels[level];
-            Level::<F>::find(level, view.image, Level::<F>::begin(level, view.image, row, word))
+            let probes = &mut [Level::<F>::begin(level, view.image, row, word)];
+            Level::<F>::advance(level, view.image, probes);
+            let (found, slot) = Level::<F>::finish(level, view.image, &probes[0]);
+            found.then_some(slot)
         })
     }
 
@@ -238,6 +240,12 @@ impl<F: Float> Rows for Table<F> {
 #[inline(always)]
 fn read<V: bytemuck::Pod>(image: &[u8], at: usize) -> V {
     image.get(at..at.wrapping_add(size_of::<V>())).map_or(V::zeroed(), bytemuck::pod_read_unaligned)
+}
+
+/// A choice between floats without a branch, which x86 lacks an instruction for.
+#[inline(always)]
+fn pick<F: Copy>(condition: bool, then: F, otherwise: F) -> F {
+    [otherwise, then][usize::from(condition)]
 }
 
 /// The bits needed to write `value`.

@@ -2,14 +2,13 @@
 //!
 //! A token's score is the probability of the longest n-gram that matches, plus the back-off
 //! weights of the longer contexts that did not. The table holds the suffix of each of its
-//! n-grams, so the search stops at the first length that fails.
+//! n-grams, so a batch drops a token at the first length that fails.
 
 use std::hint::select_unpredictable;
 
 use super::state::{INLINE, Score, State};
-use super::{Context, Level, Row, Table, View, with_view};
+use super::{Context, Level, Levels, Row, Table, View, pick, with_view};
 use crate::float::Float;
-use crate::trie::MAX_ORDER;
 use crate::trie::search::Probe;
 use crate::vocabulary::token::{BOS, Id};
 
@@ -18,9 +17,15 @@ use crate::vocabulary::token::{BOS, Id};
 const BLOCK: usize = 256;
 
 impl<F: Float> Table<F> {
-    #[inline]
+    /// The usual case is inlined, so that the state stays in registers from token to token.
+    #[inline(always)]
     pub(crate) fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
-        with_view!(self, |view| view.step(state, id))
+        match &self.levels {
+            Levels::Fast(levels) if levels.len() <= INLINE + 1 && !self.partial => {
+                View { image: &self.image, levels, shape: &self.shape, partial: false }.step(state, id)
+            }
+            _ => with_view!(self, |view| view.deep_step(&{ *state }, id)),
+        }
     }
 
     pub(crate) fn step_many(&self, steps: &[(State, Id)], results: &mut Vec<(Score<F>, State)>) {
@@ -29,7 +34,7 @@ impl<F: Float> Table<F> {
             for group in steps.chunks(16) {
                 group.iter().for_each(|(state, id)| view.prefetch_contexts::<F>(state, *id));
                 group.iter().for_each(|(state, id)| view.prefetch_rows::<F>(state, *id));
-                results.extend(group.iter().map(|(state, id)| view.step::<F>(state, *id)));
+                results.extend(group.iter().map(|(state, id)| view.deep_step::<F>(state, *id)));
             }
         });
     }
@@ -71,105 +76,68 @@ impl<L> View<'_, L> {
     }
 
     #[inline(always)]
-    fn inline_contexts<'s>(&self, state: &'s State) -> &'s [u32] {
-        &state.slots[..state.context_len().min(self.levels.len() - 1).min(INLINE)]
-    }
-
-    #[inline(always)]
-    fn prefetch_contexts<F>(&self, state: &State, id: Id)
-    where
-        L: Level<F>,
-    {
+    fn prefetch_contexts<F>(&self, state: &State, id: Id) where L: Level<F> {
         self.levels[0].prefetch_slot(self.image, id);
-        for (level, &slot) in self.levels.iter().zip(self.inline_contexts(state)) {
-            level.prefetch_slot(self.image, slot);
+        for (level, held) in self.levels.iter().zip(state.held) {
+            level.prefetch_slot(self.image, held.saturating_sub(1));
         }
     }
 
     #[inline(always)]
-    fn prefetch_rows<F>(&self, state: &State, id: Id)
-    where
-        L: Level<F>,
-    {
-        for (pair, &slot) in self.levels.windows(2).zip(self.inline_contexts(state)) {
-            pair[1].begin(self.image, pair[0].context(self.image, slot).row, id);
+    fn prefetch_rows<F: Float>(&self, state: &State, id: Id) where L: Level<F> {
+        for (pair, held) in self.levels.windows(2).zip(state.held) {
+            pair[1].begin(self.image, pair[0].held(self.image, held).row, id);
         }
     }
 
     #[inline(always)]
-    fn step<F: Float>(&self, state: &State, id: Id) -> (Score<F>, State)
-    where
-        L: Level<F>,
-    {
-        if self.levels.len() > INLINE + 1 {
-            return self.deep_step(state, id);
-        }
-        let mut next = State::default();
-        let (score, len) = self.advance(self.inline_contexts(state), id, &mut next.slots);
-        next.len = len as u32;
-        (score, next)
+    fn step<F: Float>(&self, state: &State, id: Id) -> (Score<F>, State) where L: Level<F> {
+        let (score, held, len) = self.advance(&state.held, self.levels.len() - 1, id);
+        (score, State { held, len })
     }
 
+    /// [`Self::step`] for any order.
     #[inline(never)]
-    fn deep_step<F: Float>(&self, state: &State, id: Id) -> (Score<F>, State)
-    where
-        L: Level<F>,
-    {
-        let ((contexts, len), mut next) = (state.expand(self.shape, self.image), [0; MAX_ORDER]);
-        let (score, len) = self.advance(&contexts[..len], id, &mut next);
-        (score, State::holding(&next[..len]))
+    fn deep_step<F: Float>(&self, state: &State, id: Id) -> (Score<F>, State) where L: Level<F> {
+        if self.levels.len() <= INLINE + 1 {
+            return self.step(state, id);
+        }
+        let (contexts, len) = state.expand(self.shape, self.image);
+        let (score, held, len) = self.advance(&contexts, (len + 1).min(self.levels.len() - 1), id);
+        (score, State::holding(&held[..len as usize]))
     }
 
-    /// Scores `id` after `contexts`, and writes the next contexts over the zeros in `next`.
-    /// Returns the score and their number.
+    /// Scores `id` after the first `count` contexts, and gives the next contexts and their number.
+    ///
+    /// No level waits for another and no branch depends on the text, so the processor overlaps
+    /// the cache misses of all levels, and of the next token if that is known.
     #[inline(always)]
-    fn advance<F: Float, const N: usize>(
-        &self,
-        contexts: &[u32],
-        id: Id,
-        next: &mut [u32; N],
-    ) -> (Score<F>, usize)
+    fn advance<F: Float, const N: usize>(&self, contexts: &[u32; N], count: usize, id: Id) -> (Score<F>, [u32; N], u32)
     where
         L: Level<F>,
     {
-        let (image, levels) = (self.image, self.levels);
-        let mut found = [(Context::default(), Probe::default()); N];
-        for ((pair, &slot), found) in levels.windows(2).zip(contexts).zip(&mut found) {
-            let context = pair[0].context(image, slot);
-            *found = (context, pair[1].begin(image, context.row, id));
+        let (image, first) = (self.image, &self.levels[0]);
+        let (mut found, mut slot) = (id < first.slots(), id.min(first.slots() - 1));
+        let mut score = Score::new(pick(found, first.ln_prob(image, slot), F::neg_infinity()), found.into());
+        let (mut next, mut len, mut full) = ([0; N], 0, false);
+        for level in 0..N {
+            let Some([this, above]) = self.levels[..=count].get(level..level + 2) else { break };
+            // A context with no successors and no back-off weight changes no later score.
+            let made = this.context(image, slot);
+            let matters = found & ((made.row.len > 0) | !made.ln_backoff.is_zero());
+            next[level] = select_unpredictable(matters, slot.wrapping_add(1), 0);
+            len = select_unpredictable(matters, level as u32 + 1, len);
+
+            let context = this.held(image, contexts[level]);
+            full |= self.partial && self.is_full(level, contexts[level].wrapping_sub(1), context.row);
+            let probes = &mut [above.begin(image, context.row, id)];
+            above.advance(image, probes);
+            (found, slot) = above.finish(image, &probes[0]);
+            found &= id != BOS;
+            score.ln_prob = pick(found, above.ln_prob(image, slot), score.ln_prob + context.ln_backoff);
+            score.order = select_unpredictable(found, level as u32 + 2, score.order);
         }
-        let found = &found[..contexts.len().min(N)];
-        let (mut score, mut len) = (Score::new(F::neg_infinity(), 0), 0);
-        if id < levels[0].slots() {
-            let (mut level, mut slot) = (0, id);
-            while level + 1 < levels.len() {
-                // A context with no successors and no back-off weight changes no later score.
-                let context = levels[level].context(image, slot);
-                let matters = (context.row.len > 0) | !context.ln_backoff.is_zero();
-                next[level] = slot;
-                len = select_unpredictable(matters, level + 1, len);
-                let Some(&(_, probe)) = found.get(level).filter(|_| id != BOS) else { break };
-                let Some(longer) = levels[level + 1].find(image, probe) else { break };
-                (level, slot) = (level + 1, longer);
-            }
-            score = Score::new(levels[level].ln_prob(image, slot), level + 1);
-            for (at, slot) in next.iter_mut().enumerate() {
-                *slot = if at < len { *slot } else { 0 };
-            }
-        }
-        for (length, (context, _)) in (1..).zip(found) {
-            let ln_backoff =
-                select_unpredictable(length >= score.order, context.ln_backoff, F::zero());
-            score.ln_prob = score.ln_prob + ln_backoff;
-        }
-        if self.partial
-            && !found.last().is_some_and(|(last, _)| {
-                self.is_full(found.len() - 1, contexts[found.len() - 1], last.row)
-            })
-        {
-            score = Score::undefined();
-        }
-        (score, len)
+        (if self.partial && !full { Score::undefined() } else { score }, next, len)
     }
 
     /// Scores `ids` level by level.
@@ -238,8 +206,7 @@ impl<L> View<'_, L> {
             let (found, slot) = finish(&probe);
             let (place, context) = (place(&probe, found), this.context(image, slot));
             let adjacent = place == follower;
-            // Looked up, since there is no branch-free choice between floats.
-            let ln_backoff = [F::zero(), before.ln_backoff][usize::from(adjacent)];
+            let ln_backoff = pick(adjacent, before.ln_backoff, F::zero());
             scores[place] = Score::new(this.ln_prob(image, slot) + ln_backoff, level + 1);
             scores[place + 1].ln_prob = scores[place + 1].ln_prob + context.ln_backoff;
             if self.partial {

@@ -22,9 +22,10 @@ pub(super) fn linked_levels(order: usize) -> Range<usize> {
 /// be recombined. The default state has no context. A state means nothing to another model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct State {
-    /// The slot of the context of each length from 1, then zeros. With more than [`INLINE`], the
-    /// last is the longest, and stored links lead from it to those in between.
-    pub(super) slots: [u32; INLINE],
+    /// For the context of each length from 1, its slot plus one, or zero if it is absent or
+    /// changes no score. With more than [`INLINE`], the last is the longest, and stored links lead
+    /// from it to those in between.
+    pub(super) held: [u32; INLINE],
     pub(super) len: u32,
 }
 
@@ -36,25 +37,25 @@ impl State {
 
     /// Every context, shortest first, and their number.
     pub(super) fn expand(&self, shape: &Shape, image: &[u8]) -> ([u32; MAX_ORDER], usize) {
-        let (mut slots, len) = ([0; MAX_ORDER], self.context_len().min(shape.ngrams.len() - 1));
-        slots[..INLINE].copy_from_slice(&self.slots);
+        let (mut held, len) = ([0; MAX_ORDER], self.context_len().min(shape.ngrams.len() - 1));
+        held[..INLINE].copy_from_slice(&self.held);
         if len > INLINE {
-            slots[len - 1] = self.slots[INLINE - 1];
+            held[len - 1] = self.held[INLINE - 1];
             for level in (INLINE..len).rev() {
-                let at = shape.links[level - INLINE].wrapping_add(4 * slots[level] as usize);
-                slots[level - 1] = read(image, at);
+                let at = shape.links[level - INLINE].wrapping_add(4 * held[level].wrapping_sub(1) as usize);
+                held[level - 1] = read::<u32>(image, at).wrapping_add(1);
             }
         }
-        (slots, len)
+        (held, len)
     }
 
     /// The state for these contexts, shortest first.
     pub(super) fn holding(contexts: &[u32]) -> Self {
         let (mut state, inline) =
             (Self { len: contexts.len() as u32, ..Self::default() }, contexts.len().min(INLINE));
-        state.slots[..inline].copy_from_slice(&contexts[..inline]);
+        state.held[..inline].copy_from_slice(&contexts[..inline]);
         if contexts.len() > INLINE {
-            state.slots[INLINE - 1] = contexts[contexts.len() - 1];
+            state.held[INLINE - 1] = contexts[contexts.len() - 1];
         }
         state
     }
