@@ -1,0 +1,17 @@
+//! The `tallygram` program, run as a user runs it. Each module is one topic.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod shell;
+
+mod bad_input;
+mod comparing;
+mod converting;
+#[cfg(target_os = "linux")]
+mod failures;
+mod generating;
+mod help;
+mod pipes;
+mod reshaping;
+mod scoring;
+mod training;

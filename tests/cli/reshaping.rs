@@ -1,0 +1,28 @@
+//! `prune` and `mix`.
+
+use crate::common::{assert_mentions, assert_near};
+use crate::shell::{PERPLEXITY, Shell};
+
+#[test]
+fn prune_keeps_a_number_or_what_passes_a_threshold() {
+    let shell = Shell::with_model();
+    let printed = shell.run("prune model.tg --keep 3000 -o kept.arpa");
+    assert_mentions(&printed.err, &["kept 3000 of 10046"]);
+    assert_eq!(shell.json("info kept.arpa")["total_ngrams"], 3000);
+    // No n-gram is worth half the perplexity, so only the unigrams stay.
+    shell.run("prune kept.arpa --threshold 0.5 -o unigrams.tg");
+    assert_eq!(shell.json("info unigrams.tg")["total_ngrams"], 1066);
+    assert!(shell.perplexity("kept.arpa") < shell.perplexity("unigrams.tg"));
+}
+
+#[test]
+fn mix_takes_weights_or_tunes_them() {
+    let shell = Shell::with_model();
+    shell.run("train train.txt --order 2 --smoother katz -o katz.arpa");
+    shell.run("mix model.tg katz.arpa --weights 1,0 -o first.tg");
+    assert_near(shell.perplexity("first.tg"), PERPLEXITY, 1e-3);
+
+    let printed = shell.run("mix model.tg katz.arpa --tune test.txt -o tuned.tg");
+    assert_mentions(&printed.err, &["fitted weights"]);
+    assert!(shell.perplexity("tuned.tg") < PERPLEXITY.min(shell.perplexity("katz.arpa")));
+}

@@ -1,0 +1,38 @@
+//! The library, through its public API alone. Each module is one topic.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../common/exercise.rs"]
+mod exercise;
+mod support;
+mod textbook;
+
+mod arpa;
+mod cases;
+mod compact;
+mod comparison;
+mod counting;
+mod damage;
+mod decoding;
+mod filter;
+mod formulas;
+mod input;
+mod laws;
+mod lmplz;
+mod metrics;
+mod mixing;
+mod native;
+mod other_tools;
+mod parameters;
+mod prediction;
+mod properties;
+mod pruning;
+mod sampling;
+mod shards;
+mod spilling;
+#[cfg(feature = "subword")]
+mod subwords;
+mod threads;
+mod tokenizers;
+mod version_1;
+mod worked_examples;

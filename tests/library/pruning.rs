@@ -1,0 +1,97 @@
+//! Pruning by counts and by relative entropy.
+
+use tallygram::*;
+
+use crate::common::{SAMPLE, sample_parts};
+use crate::support::*;
+
+fn pruned(model: &Model, target: Prune) -> Model {
+    model.prune(target).unwrap().into_model().unwrap()
+}
+
+fn size(model: &Model) -> usize {
+    model.ngrams().iter().sum()
+}
+
+fn backing_off() -> impl Iterator<Item = Method> {
+    Method::ALL.into_iter().filter(|method| method.backs_off())
+}
+
+#[test]
+fn count_pruning_keeps_the_ngrams_above_each_threshold_and_sums_to_one() {
+    let counts = count(&head(SAMPLE, 150), 4);
+    let lines = listing(&counts);
+    let above = |n: usize, threshold: u64| {
+        let entries = lines.iter().map(|line| line.split_once('\t').unwrap());
+        let entries = entries.filter(|(ngram, _)| ngram.split(' ').count() == n);
+        entries.filter(|(_, count)| count.parse::<u64>().unwrap() > threshold).count()
+    };
+    for thresholds in [[0, 0, 1], [0, 1, 2], [1, 1, 1], [0, 900, 900]] {
+        for method in backing_off() {
+            let estimate = counts.estimator().prune(thresholds).run(&*method.smoother()).unwrap();
+            let model: Model = estimate.into_model().unwrap();
+            // UNK was never counted, and always stays.
+            let expected =
+                [1, 2, 3, 4].map(|n| above(n, thresholds[n.min(3) - 1]) + usize::from(n == 1));
+            assert_eq!(model.ngrams(), expected);
+            assert_lawful(&model, &head(SAMPLE, 3));
+        }
+    }
+}
+
+#[test]
+fn bad_count_thresholds_are_refused() {
+    let counts = count("a b", 2);
+    assert_refused(counts.estimator().prune([1, 0]).run::<f32>(&WittenBell), &["never decrease"]);
+    assert_refused(counts.estimator().prune([0, 0, 1]).run::<f32>(&WittenBell), &["at most 2"]);
+    assert_refused(counts.estimator().prune([0, 1]).run::<f32>(&Mle), &["backs off"]);
+}
+
+#[test]
+fn entropy_pruning_keeps_the_number_asked_for_and_sums_to_one() {
+    let counts = count(&head(SAMPLE, 150), 4);
+    for method in &Method::ALL[1..] {
+        let model: Model = method.model(&counts);
+        for keep in [model.ngrams()[0], 900, size(&model) - 1] {
+            let small = pruned(&model, Prune::Keep(keep));
+            assert_eq!((size(&small), small.ngrams()[0]), (keep, model.ngrams()[0]), "{method:?}");
+            assert_lawful(&small, &head(SAMPLE, 3));
+        }
+    }
+}
+
+#[test]
+fn a_higher_threshold_gives_a_smaller_and_worse_model() {
+    let (text, test) = sample_parts();
+    let model = train(&text, 3);
+    let models =
+        [0.0, 1e-4, 1e-3, 1.0].map(|threshold| pruned(&model, Prune::Threshold(threshold)));
+    assert!(models.is_sorted_by(|a, b| size(a) > size(b)));
+    assert!(models.is_sorted_by(|a, b| perplexity(a, &test) < perplexity(b, &test)));
+}
+
+#[test]
+fn asking_to_keep_everything_changes_nothing() {
+    let model = train(&head(SAMPLE, 50), 3);
+    assert!(arpa_text(&pruned(&model, Prune::Keep(usize::MAX))) == arpa_text(&model));
+}
+
+#[test]
+fn a_model_from_another_tool_or_of_a_high_order_can_be_pruned() {
+    let foreign = Model::open(Input::from_text(case("arpa/missing-suffix.arpa"))).unwrap();
+    for model in [foreign, train(&case("corpus/clean.txt"), 10)] {
+        let small = pruned(&model, Prune::Keep(250));
+        assert_eq!(size(&small), 250);
+        assert_lawful(&small, &case("arpa/probe.txt"));
+    }
+}
+
+#[test]
+fn an_impossible_pruning_is_refused() {
+    let model = train("a b c", 2);
+    assert_refused(model.prune(Prune::Keep(2)), &["6 unigrams"]);
+    assert_refused(model.prune(Prune::Threshold(-1.0)), &["threshold"]);
+    assert_refused(model.prune(Prune::Threshold(f64::NAN)), &["threshold"]);
+    let mle: Model = Method::Mle.model(&count("a b c", 2));
+    assert_refused(mle.prune(Prune::Keep(7)), &["MLE"]);
+}
