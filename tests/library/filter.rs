@@ -37,7 +37,7 @@ fn the_lines_within_bounds_are_kept_in_order_across_many_chunks() {
 fn kept_records_are_byte_for_byte_as_they_came() {
     let (text, kept) =
         ("\u{feff} the\tcat  sat \r\nx y\n\nthe cat sat", "\u{feff} the\tcat  sat \r\nthe cat sat");
-    assert_eq!(run(strict(), Input::from_text(text)), kept.as_bytes());
+    assert_eq!(run(strict(), from_bytes(text)), kept.as_bytes());
     let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
     assert_eq!(run(strict(), from_bytes(utf16(text))), utf16(kept));
 
