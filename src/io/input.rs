@@ -96,7 +96,11 @@ impl Input {
             }
         };
         let (head, stream) = peek(stream).map_err(failed)?;
-        let (stream, format) = if self.is_text { (stream, Format::No) } else { decompress(&head, stream).map_err(failed)? };
+        let (stream, format) = if self.is_text {
+            (stream, Format::No)
+        } else {
+            decompress(&head, stream).map_err(failed)?
+        };
         let (head, mut stream) = peek(stream).map_err(|e| read_error(&self.name, format, e))?;
         let marked =
             Encoding::for_bom(&head).filter(|_| !self.is_text).map(|(encoding, _)| encoding);
@@ -143,7 +147,9 @@ fn decompress(head: &[u8], stream: Stream) -> io::Result<(Stream, Format)> {
     match niffler::sniff(Box::new(head)).map_or(niffler::Format::No, |(_, format)| format) {
         niffler::Format::No => Ok((stream, Format::No)),
         // niffler would take any text that starts with "BZ" for bzip2,
-        niffler::Format::Bzip if !matches!(head, [_, _, b'h', b'1'..=b'9', b'1' | 0x17, ..]) => Ok((stream, Format::No)),
+        niffler::Format::Bzip if !matches!(head, [_, _, b'h', b'1'..=b'9', b'1' | 0x17, ..]) => {
+            Ok((stream, Format::No))
+        }
         // and would stop after the first of several xz streams.
         niffler::Format::Lzma => Ok((Box::new(XzDecoder::new_multi_decoder(stream)), Format::Lzma)),
         _ => niffler::send::get_reader(stream).map_err(io::Error::other),

@@ -134,6 +134,7 @@ pub(crate) struct Scored<'a, F> {
 }
 
 impl<F: Float> Scored<'_, F> {
+    #[cfg(feature = "cli")]
     pub(crate) fn is_blank(&self) -> bool {
         self.documents.is_empty()
     }

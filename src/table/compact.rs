@@ -127,6 +127,11 @@ impl<F: Float> Level<F> for CompactLevel {
     }
 
     #[inline(always)]
+    fn held(&self, image: &[u8], held: u32) -> Context<F> {
+        held.checked_sub(1).map_or_else(Context::default, |slot| self.context(image, slot))
+    }
+
+    #[inline(always)]
     fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe {
         self.prefetch_record(image, row.start.wrapping_add(row.len / 2));
         Probe { start: row.start, len: row.len, word, position: 0 }

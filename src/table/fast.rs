@@ -52,6 +52,14 @@ fn home(capacity: u32, word: Id) -> u32 {
     ((u64::from(hash) * u64::from(capacity.saturating_sub(WINDOW - 1))) >> 32) as u32
 }
 
+/// The bytes from `at` on, or the table's last. Offsets into them are taken modulo a small number,
+/// which changes none and lets the compiler drop their bounds checks.
+#[inline(always)]
+fn bytes_from(image: &[u8], at: usize) -> &[u8; REACH] {
+    let last = image.len().checked_sub(REACH).expect("a table ends in padding");
+    image[at.min(last)..].first_chunk().expect("there is room")
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct StoredFastLevel {
     at: usize,
@@ -101,11 +109,20 @@ impl<F: Float> FastLevel<F> {
         self.at.wrapping_add((slot as usize).wrapping_mul(self.stride))
     }
 
-    /// The bytes from `slot` on. Offsets into them are masked so that they need no more checks.
     #[inline(always)]
     fn record<'a>(&self, image: &'a [u8], slot: u32) -> &'a [u8; REACH] {
-        let last = image.len().checked_sub(REACH).expect("a table ends in padding");
-        image[self.offset(slot).min(last)..].first_chunk().expect("there is room")
+        bytes_from(image, self.offset(slot))
+    }
+
+    #[inline(always)]
+    fn context_in(&self, record: &[u8; REACH]) -> Context<F> {
+        let skip = self.word_bits % 32 + 1;
+        let field = read::<u64>(record, usize::from(skip / 8)) >> (skip % 8);
+        let row = Row {
+            start: (field >> 8) as u32 & self.start_mask,
+            len: CAPACITY[field as u8 as usize],
+        };
+        Context { row, ln_backoff: read(record, self.head % 16 + size_of::<F>()) }
     }
 
     #[cold]
@@ -146,13 +163,14 @@ impl<F: Float> Level<F> for FastLevel<F> {
 
     #[inline(always)]
     fn context(&self, image: &[u8], slot: u32) -> Context<F> {
-        let (record, skip) = (self.record(image, slot), self.word_bits % 32 + 1);
-        let field = read::<u64>(record, usize::from(skip / 8)) >> (skip % 8);
-        let row = Row {
-            start: (field >> 8) as u32 & self.start_mask,
-            len: CAPACITY[field as u8 as usize],
-        };
-        Context { row, ln_backoff: read(record, self.head % 16 + size_of::<F>()) }
+        self.context_in(self.record(image, slot))
+    }
+
+    #[inline(always)]
+    fn held(&self, image: &[u8], held: u32) -> Context<F> {
+        // Past the end lie the zeros that end the table.
+        let at = select_unpredictable(held > 0, self.offset(held.wrapping_sub(1)), usize::MAX);
+        self.context_in(bytes_from(image, at))
     }
 
     #[inline(always)]

@@ -12,7 +12,6 @@ mod score;
 pub(crate) mod state;
 pub(crate) mod tiers;
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -70,11 +69,7 @@ pub(crate) trait Level<F>: Copy {
     fn prefetch_slot(&self, image: &[u8], slot: u32);
 
     /// The context that a state holds as `held`: its slot plus one, or zero for none.
-    #[inline(always)]
-    fn held(&self, image: &[u8], held: u32) -> Context<F> where F: Float {
-        let Context { row, ln_backoff } = self.context(image, held.saturating_sub(1));
-        Context { row: select_unpredictable(held > 0, row, Row::default()), ln_backoff: pick(held > 0, ln_backoff, F::zero()) }
-    }
+    fn held(&self, image: &[u8], held: u32) -> Context<F>;
 }
 
 /// Where things are in the bytes.
@@ -240,12 +235,6 @@ impl<F: Float> Rows for Table<F> {
 #[inline(always)]
 fn read<V: bytemuck::Pod>(image: &[u8], at: usize) -> V {
     image.get(at..at.wrapping_add(size_of::<V>())).map_or(V::zeroed(), bytemuck::pod_read_unaligned)
-}
-
-/// A choice between floats without a branch, which x86 lacks an instruction for.
-#[inline(always)]
-fn pick<F: Copy>(condition: bool, then: F, otherwise: F) -> F {
-    [otherwise, then][usize::from(condition)]
 }
 
 /// The bits needed to write `value`.

@@ -42,7 +42,8 @@ impl State {
         if len > INLINE {
             held[len - 1] = self.held[INLINE - 1];
             for level in (INLINE..len).rev() {
-                let at = shape.links[level - INLINE].wrapping_add(4 * held[level].wrapping_sub(1) as usize);
+                let at = shape.links[level - INLINE]
+                    .wrapping_add(4 * held[level].wrapping_sub(1) as usize);
                 held[level - 1] = read::<u32>(image, at).wrapping_add(1);
             }
         }

@@ -45,12 +45,18 @@ impl<F: Float> Table<F> {
         rows.push((Row { start: 0, len: self.slots(0) as u32 }, F::zero()));
         rows.extend(
             (0..len)
-                .map(|level| with_view!(self, |view| view.levels[level].held(view.image, contexts[level])))
+                .map(|level| {
+                    with_view!(self, |view| view.levels[level].held(view.image, contexts[level]))
+                })
                 .map(|c: Context<F>| (c.row, c.ln_backoff)),
         );
         let full = || {
             len > 0
-                && with_view!(self, |view| view.is_full(len - 1, contexts[len - 1].wrapping_sub(1), rows[len].0))
+                && with_view!(self, |view| view.is_full(
+                    len - 1,
+                    contexts[len - 1].wrapping_sub(1),
+                    rows[len].0
+                ))
         };
         (!self.partial || full()).then_some(Tiers { table: self, rows, first_outcome })
     }
