@@ -1,0 +1,40 @@
+//! The library's errors as Python exceptions.
+
+use std::io;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use tallygram::Error;
+
+pub(crate) trait OrRaise<T> {
+    /// Turns an error into the usual exception for its cause, with the library's message.
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for tallygram::Result<T> {
+    #[inline]
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(exception)
+    }
+}
+
+#[cold]
+fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Io { source, .. } => {
+            let exception = PyErr::from(io::Error::new(source.kind(), message));
+            // Without `strerror`, this leaves the message as it is.
+            let numbered =
+                Python::attach(|py| exception.value(py).setattr("errno", source.raw_os_error()));
+            numbered.err().unwrap_or(exception)
+        }
+        Error::Interrupted => PyKeyboardInterrupt::new_err(message),
+        _ => PyValueError::new_err(message),
+    }
+}
+
+/// A `ValueError` worded as the library words a bad parameter.
+pub(crate) fn invalid(name: &'static str, problem: impl Into<String>) -> PyErr {
+    exception(Error::parameter(name, problem))
+}

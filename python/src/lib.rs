@@ -1,0 +1,60 @@
+//! `tallygram._native`, the compiled part of the Python package. It only translates between Python
+//! and the library. Its types are declared in `tallygram/_native.pyi`.
+
+#![deny(unsafe_code)]
+
+mod error;
+mod job;
+mod options;
+mod smoothing;
+mod source;
+
+mod precision;
+mod scoring;
+mod stored;
+
+mod model;
+
+mod compare;
+mod count;
+mod kenlm;
+mod mix;
+mod train;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    use std::ffi::OsString;
+    use std::io::Write;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        compare::compare,
+        count::count,
+        kenlm::{FullScoreReturn, State},
+        mix::mix,
+        model::{Model, from_bytes, load, reopen},
+        train::{train, train_to_file},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Both model classes are called `Model`, so one is exported under another name.
+    #[pymodule_init]
+    fn export_kenlm_model(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("KenlmModel", module.py().get_type::<crate::kenlm::KenlmModel>())
+    }
+
+    /// Run the command line with these arguments, the first being its name. Returns its exit code.
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| {
+            let code = tallygram::cli::run(arguments);
+            // Python's exit does not flush Rust's buffer.
+            let _ = std::io::stdout().flush();
+            code
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Models in files and in pickles.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use tallygram::{Error, FileInfo, Input, Model, Output, Result};
+
+use crate::precision::{AnyModel, Precision, with_model};
+
+/// What tells native files apart: the size, and the last bytes, which hold the checksum.
+pub(crate) type Fingerprint = (u64, [u8; 12]);
+
+/// The native file that a model is mapped from.
+pub(crate) struct Backing {
+    pub(crate) path: PathBuf,
+    pub(crate) fingerprint: Fingerprint,
+    pub(crate) lazy: bool,
+}
+
+impl Backing {
+    fn of(path: &Path, lazy: bool) -> Option<Self> {
+        let (mut file, mut tail) = (File::open(path).ok()?, [0; 12]);
+        let size = file.seek(SeekFrom::End(-12)).ok()? + 12;
+        file.read_exact(&mut tail).ok()?;
+        Some(Self { path: path.canonicalize().ok()?, fingerprint: (size, tail), lazy })
+    }
+
+    /// Whether the path still holds the same model.
+    pub(crate) fn is_current(&self) -> bool {
+        Self::of(&self.path, self.lazy).is_some_and(|now| now.fingerprint == self.fingerprint)
+    }
+}
+
+/// Opens a model in the precision of its file.
+pub(crate) fn open(input: Input, lazy: bool) -> Result<(AnyModel, Option<Backing>)> {
+    fn open_as<F: Precision>(input: Input, lazy: bool) -> Result<AnyModel> {
+        if lazy { Model::open_lazy(input) } else { Model::open(input) }.map(F::erase)
+    }
+    let native = FileInfo::read(input.name())?;
+    let backing = native.as_ref().and_then(|_| Backing::of(input.name(), lazy));
+    let model = match native.is_some_and(|file| file.precision == 64) {
+        true => open_as::<f64>(input, lazy)?,
+        false => open_as::<f32>(input, lazy)?,
+    };
+    // The file may have been replaced while it was opened.
+    Ok((model, backing.filter(Backing::is_current)))
+}
+
+/// The model as the content of a native file.
+pub(crate) fn to_bytes(model: &AnyModel) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    with_model!(model, |model| model.save(Output::to_writer("the pickle", &mut bytes)))?;
+    Ok(bytes)
+}
+
+/// Reverses [`to_bytes`], through a temporary file that loses its name once it is mapped.
+pub(crate) fn from_bytes(bytes: &[u8]) -> Result<AnyModel> {
+    let failed = |source| Error::Io {
+        action: "use the temporary folder",
+        path: tempfile::env::temp_dir(),
+        source,
+    };
+    let mut file = tempfile::NamedTempFile::new().map_err(failed)?;
+    file.write_all(bytes).map_err(failed)?;
+    Ok(open(file.path().into(), false)?.0)
+}

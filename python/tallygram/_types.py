@@ -1,0 +1,100 @@
+"""The shapes of arguments and results. An option that is None takes its default."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from typing import Literal, TypeAlias, TypedDict
+
+StrPath: TypeAlias = str | PathLike[str]
+Source: TypeAlias = StrPath | Iterable[StrPath]
+"""The path of a file, or an iterable in which each `str` is text and each path object a file."""
+
+Smoother: TypeAlias = Literal[
+    "kneser-ney", "katz", "absolute-discount", "witten-bell", "interpolated", "add-alpha", "mle"
+]
+
+
+class TextOptions(TypedDict, total=False):
+    """How text is read and cut into tokens."""
+
+    tokenizer: StrPath | None
+    """whitespace (the default), words, characters, bytes, bpe, or the path of a tokenizer.json."""
+    bpe_size: int | None
+    """The number of subwords that bpe learns; 8000 by default."""
+    lowercase: bool
+    """Lower-case the text."""
+    nfc: bool
+    """Bring the text to Unicode normalisation form C."""
+    encoding: str | None
+    """The encoding of files, such as latin1; by default UTF-8, or UTF-16 by its byte-order mark."""
+    field: str | None
+    """Read files as JSON Lines, with each record's text in this field."""
+    threads: int | None
+    """One per core by default."""
+
+
+class CountOptions(TextOptions, total=False):
+    """How n-grams are counted."""
+
+    order: int | None
+    """The length of the longest n-grams; by default that of a leading shard, or 3."""
+    vocabulary: Source | None
+    """Know only these words; the rest are <unk>."""
+    min_count: int | None
+    """Know only tokens seen at least this often."""
+    max_vocabulary: int | None
+    """Know only this many of the most frequent tokens."""
+    memory: int | None
+    """The most bytes to work in; by default most of what is available."""
+    temp_dir: StrPath | None
+    """Where tables go that do not fit in memory."""
+
+
+class TrainOptions(CountOptions, total=False):
+    """How counts become a model."""
+
+    smoother: Smoother
+    """kneser-ney by default."""
+    discounts: float | Sequence[float] | None
+    """For kneser-ney, one or three (counts 1, 2, 3+); for absolute-discount, one."""
+    alpha: float | None
+    """For add-alpha, what is added to each count."""
+    weights: float | Sequence[float] | None
+    """For interpolated, one weight for each order from 1, or one for all."""
+    katz_threshold: int | None
+    """For katz, the highest count that is discounted."""
+    tune: Source | None
+    """For interpolated and add-alpha, held-out text to fit the parameters on."""
+    prune: Sequence[int] | None
+    """Leave out n-grams seen at most this often, by order from 1; the last number repeats."""
+    precision: Literal[32, 64]
+    """Bits in each weight; 32 by default."""
+
+
+class Metrics(TypedDict):
+    """The figures of `tallygram eval`. NLLs are in nats, and an undefined figure is None."""
+
+    perplexity: float | None
+    perplexity_excluding_oov: float | None
+    mean_line_perplexity: float | None
+    perplexity_per_word: float | None
+    bits_per_byte: float | None
+    nll: float | None
+    nll_excluding_oov: float | None
+    nll_per_line: float | None
+    mean_line_nll: float | None
+    total_nll: float | None
+    lines: int
+    tokens: int
+    oov: int
+    zero_probability: int
+    undefined: int
+
+
+class Outcome(Metrics):
+    """One smoother at one order in a comparison."""
+
+    smoother: str
+    order: int
+    method: str
+    unseen_ngrams: float
+    notices: list[str]

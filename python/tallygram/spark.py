@@ -1,0 +1,176 @@
+"""Training and scoring on Spark. Needs the `spark` extra, and tallygram on every executor."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Unpack
+from uuid import uuid4
+
+import pandas as pd
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql.pandas.functions import pandas_udf
+from pyspark.sql.types import DoubleType, StringType
+
+from . import _native
+from ._native import Model
+from ._types import CountOptions, StrPath, TrainOptions
+
+__all__ = ["train", "train_to_file", "with_perplexity"]
+
+_TASK_MEMORY = 1 << 30
+_FAN_IN = 16
+
+
+def train(
+    frame: DataFrame,
+    column: str,
+    *,
+    shared_dir: StrPath,
+    task_memory: int = _TASK_MEMORY,
+    fan_in: int = _FAN_IN,
+    **options: Unpack[TrainOptions],
+) -> Model:
+    """Train on a column of strings, as `tallygram.train` would on its rows. Nulls are skipped.
+
+    Each partition is counted into a shard under `shared_dir`, which the driver and all executors
+    must see at the same path. Tasks of `task_memory` bytes merge the shards `fan_in` at a time,
+    and the driver estimates the model from the last few. `memory` and `threads` are the driver's.
+    """
+    with _shards(frame, column, shared_dir, task_memory, fan_in, options) as (shards, options):
+        return _native.train(shards, **options)
+
+
+def train_to_file(
+    frame: DataFrame,
+    column: str,
+    output: StrPath,
+    *,
+    shared_dir: StrPath,
+    compact: bool = False,
+    task_memory: int = _TASK_MEMORY,
+    fan_in: int = _FAN_IN,
+    **options: Unpack[TrainOptions],
+) -> list[str]:
+    """`train`, but write the model as `tallygram.train_to_file` does, within `memory`."""
+    with _shards(frame, column, shared_dir, task_memory, fan_in, options) as (shards, options):
+        return _native.train_to_file(shards, output, compact=compact, **options)
+
+
+def with_perplexity(
+    frame: DataFrame, column: str, model: Model | StrPath, name: str = "perplexity"
+) -> DataFrame:
+    """Add the column `name`, with `Model.perplexity` of each string in `column`.
+
+    It is null where the text is null or blank, or the figure is undefined. A model from a native
+    file is mapped from the same path on every executor; any other is sent to them whole.
+    """
+    texts = _strings(frame, column)
+    if isinstance(model, str | PathLike):
+        model = _native.load(model)
+    # A Python worker unpickles a broadcast once, and keeps it from task to task.
+    shared = frame.sparkSession.sparkContext.broadcast(model)
+
+    def perplexity(batch: pd.Series) -> pd.Series:
+        figures = shared.value.perplexity_batch(batch.fillna("").tolist(), threads=_task_cpus())
+        return pd.Series(figures, dtype="float64")
+
+    return frame.withColumn(name, pandas_udf(perplexity, DoubleType())(texts))
+
+
+def _strings(frame: DataFrame, column: str) -> Column:
+    kind = frame.select(column).schema[0].dataType
+    if not isinstance(kind, StringType):
+        raise TypeError(f"the column '{column}' holds {kind.simpleString()}, not strings")
+    return frame[column]
+
+
+def _task_cpus() -> int:
+    task = TaskContext.get()
+    return max(1, int(task.cpus())) if task else 1
+
+
+@contextmanager
+def _shards(
+    frame: DataFrame,
+    column: str,
+    shared_dir: StrPath,
+    task_memory: int,
+    fan_in: int,
+    options: TrainOptions,
+) -> Iterator[tuple[Iterator[Path], TrainOptions]]:
+    """The shards to train on, and the options for that.
+
+    Spark starts work when the first shard is asked for, which is after the options are checked.
+    """
+    if fan_in < 2:
+        raise ValueError(f"invalid fan_in: {fan_in}; use 2 or more")
+    if options.get("tokenizer") == "bpe":
+        raise ValueError("invalid tokenizer: tasks cannot learn one bpe; give a tokenizer.json")
+    options = options.copy()
+    if options.get("order") is None:
+        options["order"] = 3
+    # Rare tokens are cut on the driver, where their counts are complete.
+    counting: CountOptions = {
+        "order": options["order"],
+        "tokenizer": options.get("tokenizer"),
+        "lowercase": options.get("lowercase", False),
+        "nfc": options.get("nfc", False),
+        "temp_dir": options.get("temp_dir"),
+        "memory": task_memory,
+    }
+    texts = frame.select(_strings(frame, column).alias("text"))
+    with TemporaryDirectory(
+        prefix="tallygram-", dir=shared_dir, ignore_cleanup_errors=True
+    ) as name:
+        folder = Path(name).absolute()
+        # Executors may run as another user, whom `shared_dir` admits.
+        folder.chmod(folder.parent.stat().st_mode)
+        yield _count_and_merge(texts, folder, fan_in, counting), options
+
+
+def _count_and_merge(
+    texts: DataFrame, folder: Path, fan_in: int, options: CountOptions
+) -> Iterator[Path]:
+    texts = texts.where(functions.col("text").rlike(r"\S"))
+    counted = texts.mapInArrow(partial(_count_partition, folder, options), "shard string")
+    shards = [Path(row.shard) for row in counted.collect()]
+    context = texts.sparkSession.sparkContext
+    while len(shards) > fan_in:
+        groups = [shards[start : start + fan_in] for start in range(0, len(shards), fan_in)]
+        tasks = context.parallelize(groups, len(groups))
+        merged = tasks.map(partial(_write_shard, folder, options)).collect()
+        for shard in shards:
+            shard.unlink()
+        shards = merged
+    yield from shards
+
+
+def _count_partition(
+    folder: Path, options: CountOptions, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    rows = chain.from_iterable(batch.column(0).to_pylist() for batch in batches)
+    if (first := next(rows, None)) is not None:
+        shard = _write_shard(folder, options, chain([first], rows))
+        yield pa.RecordBatch.from_pydict({"shard": [str(shard)]})
+
+
+def _write_shard(folder: Path, options: CountOptions, source: Iterator[str] | list[Path]) -> Path:
+    """Count or merge into a file that no other attempt uses.
+
+    Only shards whose names come back from Spark are read, and Spark gives one result for each
+    task. So a task that is retried or run speculatively counts once.
+    """
+    if not folder.is_dir():
+        raise FileNotFoundError(
+            f"this executor cannot see {folder}; choose a shared_dir that all can"
+        )
+    shard = folder / f"{uuid4().hex}.counts"
+    options = {**options, "threads": _task_cpus()}
+    _native.count(source, shard, **options)
+    return shard
