@@ -6,6 +6,23 @@ from typing_extensions import disjoint_base
 from ._types import CountOptions, Metrics, Outcome, Source, StrPath, TextOptions, TrainOptions
 from .kenlm import Config
 
+__all__ = [
+    "VERSION",
+    "FullScoreReturn",
+    "KenlmModel",
+    "Model",
+    "State",
+    "_from_bytes",
+    "_reopen",
+    "compare",
+    "count",
+    "load",
+    "mix",
+    "run_command",
+    "train",
+    "train_to_file",
+]
+
 VERSION: str
 
 @final
@@ -96,6 +113,8 @@ def compare(
     seed: int = 0,
     **options: Unpack[TextOptions],
 ) -> list[Outcome]: ...
+def _from_bytes(bytes: bytes) -> Model: ...
+def _reopen(path: str, fingerprint: tuple[int, bytes], lazy: bool) -> Model: ...
 def run_command(arguments: Sequence[str]) -> int: ...
 
 @disjoint_base

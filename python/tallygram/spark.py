@@ -80,7 +80,9 @@ def with_perplexity(
         figures = shared.value.perplexity_batch(batch.fillna("").tolist(), threads=_task_cpus())
         return pd.Series(figures, dtype="float64")
 
-    return frame.withColumn(name, pandas_udf(perplexity, DoubleType())(texts))
+    # The stubs of pyspark lack the form that takes its kind from the type hints.
+    function = pandas_udf(perplexity, DoubleType())  # type: ignore[call-overload]
+    return frame.withColumn(name, function(texts))
 
 
 def _strings(frame: DataFrame, column: str) -> Column:
@@ -129,6 +131,8 @@ def _shards(
         prefix="tallygram-", dir=shared_dir, ignore_cleanup_errors=True
     ) as name:
         folder = Path(name).absolute()
+        # A trial on one word refuses bad task options here, rather than in every task.
+        _native.count(["word"], folder / "trial.counts", **counting)
         # Executors may run as another user, whom `shared_dir` admits.
         folder.chmod(folder.parent.stat().st_mode)
         yield _count_and_merge(texts, folder, fan_in, counting), options

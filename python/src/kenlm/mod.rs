@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyIterator, PyList, PyString, PyTuple};
-use tallygram::{EOS, Id, LanguageModel};
+use tallygram::{BOS, EOS, Id, LanguageModel};
 
 pub(crate) use self::state::{FullScoreReturn, State};
 use crate::error::OrRaise;
@@ -65,6 +65,10 @@ fn may_have_markers(text: &str) -> bool {
 impl Model {
     #[inline]
     fn step(&self, state: &tallygram::State, id: Id) -> (TokenScore, tallygram::State) {
+        // No model predicts `<s>`. It starts a sentence at no cost, as in the files of lmplz.
+        if id == BOS {
+            return ((0.0, 1, false), self.start());
+        }
         with_model!(&self.inner, |model| {
             let (score, next) = model.step(state, id);
             (token_score(score, id == model.vocabulary().unk()), next)
