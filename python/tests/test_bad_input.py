@@ -100,3 +100,4 @@ def test_a_nul_is_part_of_a_word():
     assert model.vocabulary() == ["BZh", "a\0b", "c"]
     assert [unknown for _, _, unknown in model.token_scores("a\0b a\0c c")] == [0, 1, 0, 0]
     assert model.score_batch(["a\0b c"]) == [model.score("a\0b c")] != [model.score("a")]
+    assert model.evaluate(["BZh a\0b c"])["tokens"] == 4
