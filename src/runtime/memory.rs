@@ -8,6 +8,9 @@ use bytemuck::Zeroable;
 use memmap2::Mmap;
 
 /// Asks the processor to start loading `slice[index]`. Any index is allowed.
+///
+/// A prefetch that misses the TLB holds up the instructions after it, so only a few overlap if
+/// they are spread through a long loop. Issue them together, in a short loop of their own.
 #[inline(always)]
 pub(crate) fn prefetch<T>(slice: &[T], index: usize) {
     let address = slice.as_ptr().wrapping_add(index);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pack::{Columns, Image};
 use super::quantize::Codebook;
-use super::{Context, Level, Row, bits_for, mask, read};
+use super::{Context, Entry, Level, Row, bits_for, mask, read};
 use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::column::{ColumnBuilder, ranges};
@@ -108,33 +108,32 @@ impl<F: Float> Level<F> for CompactLevel {
     }
 
     #[inline(always)]
-    fn ln_prob(&self, image: &[u8], slot: u32) -> F {
-        decode(image, self.probs, self.record(image, slot) >> self.word_bits & mask(self.prob_bits))
-    }
-
-    #[inline(always)]
-    fn context(&self, image: &[u8], slot: u32) -> Context<F> {
+    fn entry(&self, image: &[u8], slot: u32) -> Entry<F> {
         let (base, width, bit) = self.block(image, slot);
         let offset = |bit| (read_bits(image, self.offsets, bit) & mask(width)) as u32;
         let before = offset(bit.saturating_sub(width.into()));
         let start = select_unpredictable((slot as usize).is_multiple_of(BLOCK), 0, before);
-        let code =
-            self.record(image, slot) >> (self.word_bits + self.prob_bits) & mask(self.backoff_bits);
-        Context {
-            row: Row { start: base.wrapping_add(start), len: offset(bit).saturating_sub(start) },
-            ln_backoff: decode(image, self.backoffs, code),
-        }
+        let row = Row { start: base.wrapping_add(start), len: offset(bit).saturating_sub(start) };
+        let codes = self.record(image, slot) >> self.word_bits;
+        let ln_backoff =
+            decode(image, self.backoffs, codes >> self.prob_bits & mask(self.backoff_bits));
+        let ln_prob = decode(image, self.probs, codes & mask(self.prob_bits));
+        Entry { slot, ln_prob, context: Context { row, ln_backoff } }
     }
 
     #[inline(always)]
     fn held(&self, image: &[u8], held: u32) -> Context<F> {
-        held.checked_sub(1).map_or_else(Context::default, |slot| self.context(image, slot))
+        held.checked_sub(1).map_or_else(Context::default, |slot| self.entry(image, slot).context)
     }
 
     #[inline(always)]
-    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe {
-        self.prefetch_record(image, row.start.wrapping_add(row.len / 2));
+    fn begin(&self, row: Row, word: Id) -> Probe {
         Probe { start: row.start, len: row.len, word, position: 0 }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, image: &[u8], probe: &Probe) {
+        self.prefetch_record(image, probe.start.wrapping_add(probe.len / 2));
     }
 
     #[inline(always)]
@@ -152,8 +151,11 @@ impl<F: Float> Level<F> for CompactLevel {
     }
 
     #[inline(always)]
-    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32) {
-        ((probe.len > 0) & (self.word_at(image, probe.start) == probe.word), probe.start)
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+        (
+            (probe.len > 0) & (self.word_at(image, probe.start) == probe.word),
+            self.entry(image, probe.start),
+        )
     }
 
     #[inline(always)]

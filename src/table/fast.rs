@@ -5,13 +5,13 @@
 //! branching. The rare word that did not fit its window is further on, and the window's first
 //! slot is flagged to say so.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
 use super::pack::{Columns, Image};
-use super::{Context, Level, Row, bits_for, mask, read};
+use super::{Context, Entry, Level, Row, bits_for, mask, read};
 use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::column::ColumnBuilder;
@@ -114,19 +114,22 @@ impl<F: Float> FastLevel<F> {
         bytes_from(image, self.offset(slot))
     }
 
+    /// The entry that starts at byte `at` of `bytes`.
     #[inline(always)]
-    fn context_in(&self, record: &[u8; REACH]) -> Context<F> {
-        let skip = self.word_bits % 32 + 1;
-        let field = read::<u64>(record, usize::from(skip / 8)) >> (skip % 8);
+    fn entry_in(&self, bytes: &[u8; REACH], at: usize, slot: u32) -> Entry<F> {
+        let (skip, weights) = (self.word_bits % 32 + 1, at + self.head % 16);
+        let field = read::<u64>(bytes, at + usize::from(skip / 8)) >> (skip % 8);
         let row = Row {
             start: (field >> 8) as u32 & self.start_mask,
             len: CAPACITY[field as u8 as usize],
         };
-        Context { row, ln_backoff: read(record, self.head % 16 + size_of::<F>()) }
+        let context = Context { row, ln_backoff: read(bytes, weights + size_of::<F>()) };
+        Entry { slot, ln_prob: read(bytes, weights), context }
     }
 
     #[cold]
-    fn find_spilled(&self, image: &[u8], probe: Probe) -> Option<u32> {
+    #[inline(never)]
+    fn find_spilled(self, image: &[u8], probe: Probe) -> Option<u32> {
         let (home, len) = (home(probe.len, probe.word), probe.len.min(self.slots));
         let start = probe.start.wrapping_sub(home);
         let slots = (home + WINDOW..len).chain(0..home.min(len)).map(|at| start.wrapping_add(at));
@@ -157,51 +160,53 @@ impl<F: Float> Level<F> for FastLevel<F> {
     }
 
     #[inline(always)]
-    fn ln_prob(&self, image: &[u8], slot: u32) -> F {
-        read(self.record(image, slot), self.head % 16)
-    }
-
-    #[inline(always)]
-    fn context(&self, image: &[u8], slot: u32) -> Context<F> {
-        self.context_in(self.record(image, slot))
+    fn entry(&self, image: &[u8], slot: u32) -> Entry<F> {
+        self.entry_in(self.record(image, slot), 0, slot)
     }
 
     #[inline(always)]
     fn held(&self, image: &[u8], held: u32) -> Context<F> {
         // Past the end lie the zeros that end the table.
         let at = select_unpredictable(held > 0, self.offset(held.wrapping_sub(1)), usize::MAX);
-        self.context_in(bytes_from(image, at))
+        self.entry_in(bytes_from(image, at), 0, 0).context
     }
 
     #[inline(always)]
-    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe {
-        let first = row.start.wrapping_add(home(row.len, word));
-        prefetch(image, self.offset(first));
-        prefetch(image, self.offset(first).wrapping_add(WINDOW as usize * self.stride - 1));
-        Probe { start: first, len: row.len, word, position: 0 }
+    fn begin(&self, row: Row, word: Id) -> Probe {
+        Probe {
+            start: row.start.wrapping_add(home(row.len, word)),
+            len: row.len,
+            word,
+            position: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, image: &[u8], probe: &Probe) {
+        prefetch(image, self.offset(probe.start));
+        prefetch(image, self.offset(probe.start).wrapping_add(WINDOW as usize * self.stride - 1));
     }
 
     #[inline(always)]
     fn advance(&self, _: &[u8], _: &mut [Probe]) {}
 
     #[inline(always)]
-    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32) {
-        let window = self.record(image, probe.start);
-        let word_at =
-            |at: u32| read::<u32>(window, at as usize * (self.stride % 32)) & self.word_mask;
-        let last = WINDOW - 1;
-        let at = (0..last)
-            .rev()
-            .fold(last, |later, at| select_unpredictable(word_at(at) == probe.word, at, later));
-        let found = (word_at(at) == probe.word) & (at < probe.len);
-        let spilled = read::<u32>(window, 0) & (self.word_mask + 1);
-        // Hidden from the optimiser, which would otherwise branch on `found`.
-        if black_box(select_unpredictable(found, 0, spilled)) != 0 {
-            return self
-                .find_spilled(image, *probe)
-                .map_or((false, probe.start), |slot| (true, slot));
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+        let (mut window, stride) = (self.record(image, probe.start), self.stride % 32);
+        let mut at = u32::MAX;
+        for candidate in (0..WINDOW).rev() {
+            let word = read::<u32>(window, candidate as usize * stride) & self.word_mask;
+            at = select_unpredictable(word == probe.word, candidate, at);
         }
-        (found, probe.start.wrapping_add(at))
+        let (mut found, mut slot) = (at < probe.len, probe.start.wrapping_add(at));
+        let spilled = read::<u32>(window, 0) & (self.word_mask + 1);
+        // One rare branch, rather than a first on `found`, which cannot be predicted.
+        if spilled > u32::from(found).wrapping_neg() {
+            if let Some(further) = self.find_spilled(image, *probe) {
+                (found, slot, window, at) = (true, further, self.record(image, further), 0);
+            }
+        }
+        (found, self.entry_in(window, (at % WINDOW) as usize * stride, slot))
     }
 
     #[inline(always)]

@@ -52,20 +52,29 @@ pub(crate) struct Context<F> {
     pub(crate) ln_backoff: F,
 }
 
+/// What is stored of an n-gram. It is inlined away, so only the parts that are used are read.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<F> {
+    slot: u32,
+    ln_prob: F,
+    /// Meaningless in the highest level.
+    context: Context<F>,
+}
+
 /// The n-grams of one length. In level 0 the slot is the id.
 pub(crate) trait Level<F>: Copy {
     fn slots(&self) -> u32;
     /// BOS if the slot is empty. Not for level 0.
     fn word(&self, image: &[u8], slot: u32) -> Id;
-    fn ln_prob(&self, image: &[u8], slot: u32) -> F;
-    /// Not for the highest level.
-    fn context(&self, image: &[u8], slot: u32) -> Context<F>;
-    /// Begins the search for `word`, which is not BOS, and starts loading what it will read.
-    fn begin(&self, image: &[u8], row: Row, word: Id) -> Probe;
+    fn entry(&self, image: &[u8], slot: u32) -> Entry<F>;
+    /// Begins the search for `word`, which is not BOS.
+    fn begin(&self, row: Row, word: Id) -> Probe;
+    /// Starts loading what a search will read first.
+    fn prefetch(&self, image: &[u8], probe: &Probe);
     /// Does the part of many searches that gains from going in step.
     fn advance(&self, image: &[u8], probes: &mut [Probe]);
-    /// Ends a search: whether it found its word, and a slot, which is then that of the word.
-    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, u32);
+    /// Ends a search: whether it found its word, and an entry, which is then that of the word.
+    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>);
     fn prefetch_slot(&self, image: &[u8], slot: u32);
 
     /// The context that a state holds as `held`: its slot plus one, or zero for none.
@@ -187,22 +196,23 @@ impl<F: Float> Table<F> {
 
     #[inline]
     fn ln_prob(&self, level: usize, slot: u32) -> F {
-        with_view!(self, |view| view.levels[level].ln_prob(view.image, slot))
+        with_view!(self, |view| view.levels[level].entry(view.image, slot).ln_prob)
     }
 
     #[inline]
     fn context(&self, level: usize, slot: u32) -> Context<F> {
-        with_view!(self, |view| view.levels[level].context(view.image, slot))
+        with_view!(self, |view| view.levels[level].entry(view.image, slot).context)
     }
 
+    /// The log probability of `word` in `row`.
     #[inline]
-    fn find(&self, level: usize, row: Row, word: Id) -> Option<u32> {
+    fn find(&self, level: usize, row: Row, word: Id) -> Option<F> {
         with_view!(self, |view| {
             let level = &view.levels[level];
-            let probes = &mut [Level::<F>::begin(level, view.image, row, word)];
+            let probes = &mut [Level::<F>::begin(level, row, word)];
             Level::<F>::advance(level, view.image, probes);
-            let (found, slot) = Level::<F>::finish(level, view.image, &probes[0]);
-            found.then_some(slot)
+            let (found, entry) = Level::<F>::finish(level, view.image, &probes[0]);
+            found.then_some(entry.ln_prob)
         })
     }
 

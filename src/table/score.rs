@@ -2,33 +2,56 @@
 //!
 //! A token's score is the probability of the longest n-gram that matches, plus the back-off
 //! weights of the longer contexts that did not. The table holds the suffix of each of its
-//! n-grams, so a batch drops a token at the first length that fails.
+//! n-grams, so the search stops at the first length that fails.
 
 use std::hint::select_unpredictable;
 
+use wide::u32x8;
+
+use super::fast::FastLevel;
 use super::state::{INLINE, Score, State};
-use super::{Level, Levels, Row, Table, View, with_view};
+use super::{Entry, Level, Levels, Row, Table, View, with_view};
 use crate::float::Float;
+use crate::trie::MAX_ORDER;
 use crate::trie::search::Probe;
 use crate::vocabulary::token::{BOS, Id};
+
+/// A mask for each lane of a vector.
+const LANES: [[u32; 8]; 8] = {
+    let (mut masks, mut lane) = ([[0; 8]; 8], 0);
+    while lane < 8 {
+        masks[lane][lane] = u32::MAX;
+        lane += 1;
+    }
+    masks
+};
 
 impl<F: Float> Table<F> {
     /// The usual case is inlined, so that the state stays in registers from token to token.
     #[inline(always)]
     pub(crate) fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
-        match &self.levels {
-            Levels::Fast(levels) if levels.len() <= INLINE + 1 && !self.partial => {
-                View { image: &self.image, levels, shape: &self.shape, partial: false }
-                    .step(state, id)
-            }
-            _ => with_view!(self, |view| view.deep_step(&{ *state }, id)),
+        match self.usual().filter(|view| view.levels.len() <= INLINE + 1) {
+            Some(view) => view.step(state, id),
+            None => with_view!(self, |view| view.deep_step(&{ *state }, id)),
         }
+    }
+
+    /// The usual kind of table, for which the compiler makes a copy of the code without the rest.
+    #[inline(always)]
+    fn usual(&self) -> Option<View<'_, FastLevel<F>>> {
+        let Levels::Fast(levels) = &self.levels else { return None };
+        (!self.partial).then_some(View {
+            image: &self.image,
+            levels,
+            shape: &self.shape,
+            partial: false,
+        })
     }
 
     pub(crate) fn step_many(&self, steps: &[(State, Id)], results: &mut Vec<(Score<F>, State)>) {
         results.clear();
         with_view!(self, |view| {
-            for group in steps.chunks(16) {
+            for group in steps.chunks(32) {
                 group.iter().for_each(|(state, id)| view.prefetch_contexts::<F>(state, *id));
                 group.iter().for_each(|(state, id)| view.prefetch_rows::<F>(state, *id));
                 results.extend(group.iter().map(|(state, id)| view.deep_step::<F>(state, *id)));
@@ -57,7 +80,10 @@ impl<F: Float> Table<F> {
             let overlap = scores.len().min(self.order() - 1);
             let ids = &ids[scores.len() - overlap..];
             let ids = &ids[..ids.len().min(BLOCK)];
-            with_view!(self, |view| view.score_block(ids, &mut block));
+            match self.usual() {
+                Some(view) => view.score_block(ids, &mut block),
+                None => with_view!(self, |view| view.score_block(ids, &mut block)),
+            }
             let fresh = block.scores[0].iter().zip(ids).skip(overlap);
             scores.extend(
                 fresh.map(|(&score, &id)| select_unpredictable(id == BOS, Score::default(), score)),
@@ -99,7 +125,7 @@ impl<L> View<'_, L> {
         L: Level<F>,
     {
         for (pair, held) in self.levels.windows(2).zip(state.held) {
-            pair[1].begin(self.image, pair[0].held(self.image, held).row, id);
+            pair[1].prefetch(self.image, &pair[1].begin(pair[0].held(self.image, held).row, id));
         }
     }
 
@@ -108,7 +134,14 @@ impl<L> View<'_, L> {
     where
         L: Level<F>,
     {
-        let (score, held, len) = self.advance(&state.held, self.levels.len() - 1, id);
+        // The state is put together in vector registers. Written slot by slot, it could not be
+        // read back whole until every earlier prefetch had finished.
+        let lane = |at: usize, value: u32| u32x8::splat(value) & u32x8::from(LANES[at % 8]);
+        let mut lanes = u32x8::splat(0);
+        let (score, len) = self.advance(&state.held, state.context_len(), id, |level, held| {
+            lanes |= lane(level, held)
+        });
+        let [held @ .., len] = (lanes | lane(INLINE, len)).to_array();
         (score, State { held, len })
     }
 
@@ -122,59 +155,62 @@ impl<L> View<'_, L> {
             return self.step(state, id);
         }
         let (contexts, len) = state.expand(self.shape, self.image);
-        let (score, held, len) = self.advance(&contexts, (len + 1).min(self.levels.len() - 1), id);
+        let mut held = [0; MAX_ORDER];
+        let (score, len) = self.advance(&contexts, len, id, |level, context| held[level] = context);
         (score, State::holding(&held[..len as usize]))
     }
 
-    /// Scores `id` after the first `count` contexts, and gives the next contexts and their number.
-    ///
-    /// No level waits for another and no branch depends on the text, so the processor overlaps
-    /// the cache misses of all levels, and of the next token if that is known.
+    /// Scores `id` after the first `count` contexts, tells `hold` each next context, and gives
+    /// their number.
     #[inline(always)]
     fn advance<F: Float, const N: usize>(
         &self,
         contexts: &[u32; N],
         count: usize,
         id: Id,
-    ) -> (Score<F>, [u32; N], u32)
+        mut hold: impl FnMut(usize, u32),
+    ) -> (Score<F>, u32)
     where
         L: Level<F>,
     {
-        let (image, levels) = (self.image, &self.levels[..=count]);
-        let known = id < levels[0].slots();
-        let (mut found, mut slot) = (known, id.min(levels[0].slots() - 1));
-        let (mut longest, mut longest_slot) = (0, slot);
-        let (mut next, mut len, mut full) = ([0; N], 0, false);
+        let (image, levels) = (self.image, self.levels);
+        // All searches begin before any ends, so that their cache misses overlap.
+        let (mut probes, mut full) = ([Probe::default(); N], false);
         // Twice as long as needed, with zeros after the weights.
         let mut ln_backoffs = [[F::zero(); N]; 2];
-        for level in 0..N {
-            let Some([this, above]) = levels.get(level..level + 2) else { break };
-            // A context with no successors and no back-off weight changes no later score.
-            let made = this.context(image, slot);
-            let matters = found & ((made.row.len > 0) | !made.ln_backoff.is_zero());
-            next[level] = select_unpredictable(matters, slot.wrapping_add(1), 0);
-            len = select_unpredictable(matters, level as u32 + 1, len);
-
-            let context = this.held(image, contexts[level]);
+        let count = count.min(levels.len() - 1).min(N);
+        for (level, pair) in levels[..=count].windows(2).enumerate() {
+            let context = pair[0].held(image, contexts[level]);
+            probes[level] = pair[1].begin(context.row, id);
+            pair[1].prefetch(image, &probes[level]);
             ln_backoffs[0][level] = context.ln_backoff;
             full |=
                 self.partial && self.is_full(level, contexts[level].wrapping_sub(1), context.row);
-            let probes = &mut [above.begin(image, context.row, id)];
-            above.advance(image, probes);
-            (found, slot) = above.finish(image, &probes[0]);
-            found &= id != BOS;
-            longest = select_unpredictable(found, level + 1, longest);
-            longest_slot = select_unpredictable(found, slot, longest_slot);
         }
-        let unmatched = ln_backoffs.as_flattened()[longest..].iter().take(count);
-        let ln_prob = unmatched
-            .fold(levels[longest].ln_prob(image, longest_slot), |sum, &weight| sum + weight);
-        let score = match known {
-            _ if self.partial && !full => Score::undefined(),
-            true => Score::new(ln_prob, longest + 1),
-            false => Score::new(F::neg_infinity(), 0),
-        };
-        (score, next, len)
+        let (mut len, mut score) = (0, Score::new(F::neg_infinity(), 0));
+        if id < levels[0].slots() {
+            let (mut level, mut entry) = (0, levels[0].entry(image, id));
+            while let Some(above) = levels.get(level + 1).filter(|_| level < N) {
+                // If the row is small, the next step will read it here whatever its word.
+                let row = entry.context.row;
+                let small = select_unpredictable(row.len <= 64, row, Row::default());
+                above.prefetch(image, &above.begin(small, BOS));
+                // A context with no successors and no back-off weight changes no later score.
+                let matters = (entry.context.row.len > 0) | !entry.context.ln_backoff.is_zero();
+                hold(level, select_unpredictable(matters, entry.slot.wrapping_add(1), 0));
+                len = select_unpredictable(matters, level as u32 + 1, len);
+                above.advance(image, &mut probes[level..=level]);
+                let (found, longer) = above.finish(image, &probes[level]);
+                if !found || id == BOS {
+                    break;
+                }
+                (level, entry) = (level + 1, longer);
+            }
+            let unmatched = ln_backoffs.as_flattened()[level..].iter().take(levels.len() - 1);
+            score =
+                Score::new(unmatched.fold(entry.ln_prob, |sum, &weight| sum + weight), level + 1);
+        }
+        (if self.partial && !full { Score::undefined() } else { score }, len)
     }
 
     /// Scores `ids` level by level.
@@ -185,17 +221,18 @@ impl<L> View<'_, L> {
     {
         let (image, first) = (self.image, self.levels[0]);
         for ((position, &id), probe) in ids.iter().enumerate().rev().zip(&mut block.probes) {
-            first.prefetch_slot(image, id);
             *probe = Probe { start: id, len: 1, word: id, position: position as u32 };
         }
+        ids.iter().for_each(|&id| first.prefetch_slot(image, id));
         block.scores[0][..ids.len()].fill(Score::new(F::neg_infinity(), 0));
         if self.partial {
             block.full[0].fill(false);
         }
         let mut probes = self.pass(0, ids.len(), block, |probe| {
-            (probe.word < first.slots(), probe.word.min(first.slots() - 1))
+            (probe.word < first.slots(), first.entry(image, probe.word))
         });
         for (level, &this) in self.levels.iter().enumerate().skip(1) {
+            block.probes[..probes].iter().for_each(|probe| this.prefetch(image, probe));
             this.advance(image, &mut block.probes[..probes]);
             probes = self.pass(
                 level,
@@ -212,7 +249,7 @@ impl<L> View<'_, L> {
     }
 
     /// Ends the first `count` searches, which are in `level`, and replaces them by those of the
-    /// next level, whose number it returns. Doing both at once keeps memory busy throughout. No
+    /// next level, whose number it returns. No
     /// branch depends on the text: a search that fails writes where nothing is read. Tokens come
     /// last first, so that a context's back-off weight is added after the next token's match.
     #[inline(always)]
@@ -221,20 +258,20 @@ impl<L> View<'_, L> {
         level: usize,
         count: usize,
         block: &mut Block<F, BLOCK>,
-        finish: impl Fn(&Probe) -> (bool, u32),
+        finish: impl Fn(&Probe) -> (bool, Entry<F>),
     ) -> usize
     where
         L: Level<F>,
     {
-        let (image, this, Block { probes, scores, full }) = (self.image, self.levels[level], block);
+        let Block { probes, scores, full } = block;
         let (scores, full) = (scores.as_flattened_mut(), full.as_flattened_mut());
         let place = |probe: &Probe, found: bool| {
             (probe.position as usize + usize::from(!found) * BLOCK) % (2 * BLOCK)
         };
         let Some(&next) = self.levels.get(level + 1) else {
             for probe in &probes[..count] {
-                let (found, slot) = finish(probe);
-                scores[place(probe, found)] = Score::new(this.ln_prob(image, slot), level + 1);
+                let (found, entry) = finish(probe);
+                scores[place(probe, found)] = Score::new(entry.ln_prob, level + 1);
             }
             return 0;
         };
@@ -242,17 +279,16 @@ impl<L> View<'_, L> {
         let (mut later, mut later_place, mut searches) = (Probe::default(), 0, 0);
         for at in 0..count {
             let probe = probes[at % BLOCK];
-            let (found, slot) = finish(&probe);
-            let (place, context) = (place(&probe, found), this.context(image, slot));
-            scores[place] = Score::new(this.ln_prob(image, slot), level + 1);
+            let (found, entry) = finish(&probe);
+            let (place, context) = (place(&probe, found), entry.context);
+            scores[place] = Score::new(entry.ln_prob, level + 1);
             scores[place + 1].ln_prob = scores[place + 1].ln_prob + context.ln_backoff;
             if self.partial {
-                full[place + 1] |= self.is_full(level, slot, context.row);
+                full[place + 1] |= self.is_full(level, entry.slot, context.row);
             }
             let search = (place + 1 == later_place) & (context.row.len > 0);
-            let row = select_unpredictable(search, context.row, Row::default());
             probes[searches % BLOCK] =
-                Probe { position: later.position, ..next.begin(image, row, later.word) };
+                Probe { position: later.position, ..next.begin(context.row, later.word) };
             searches += usize::from(search);
             (later, later_place) =
                 (probe, select_unpredictable(found & (probe.word != BOS), place, 0));

@@ -103,8 +103,7 @@ impl<F: Float> Tiers<'_, F> {
     #[inline]
     pub(crate) fn stored(&self, level: usize, id: Id) -> Option<F> {
         let &(row, _) = self.rows.get(level).filter(|_| level == 0 || id != BOS)?;
-        let slot = if level == 0 { id } else { self.table.find(level, row, id)? };
-        Some(self.table.ln_prob(level, slot))
+        if level == 0 { Some(self.table.ln_prob(0, id)) } else { self.table.find(level, row, id) }
     }
 
     /// Writes the score of each outcome at its id.

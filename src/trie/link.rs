@@ -130,12 +130,12 @@ impl<'a> Lookup for &'a Level {
     fn answer(rows: &Rows<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
         let (starts, words) = (&rows.starts[..], &rows.words[..]);
         let (first, mut probes) = (starts[0], [Probe::default(); 256]);
-        for (group, at) in queries.chunks(256).zip((256..).step_by(256)) {
+        for group in queries.chunks(256) {
             let probes = &mut probes[..group.len()];
-            for (offset, (probe, &[parent, word])) in probes.iter_mut().zip(group).enumerate() {
-                if let Some(&[later, _]) = queries.get(at + offset) {
-                    prefetch(starts, later as usize - rows.first_row);
-                }
+            group
+                .iter()
+                .for_each(|&[parent, _]| prefetch(starts, parent as usize - rows.first_row));
+            for (probe, &[parent, word]) in probes.iter_mut().zip(group) {
                 let row = parent as usize - rows.first_row;
                 let &[start, end] =
                     starts.get(row..).and_then(<[u32]>::first_chunk).unwrap_or(&[first; 2]);

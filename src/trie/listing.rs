@@ -238,8 +238,11 @@ impl Listing {
         let (prefixes, ends) = (&self.below.sheet.bytes[..], &self.below.ends[..]);
         let mut out = Sheet { len: 0, ..std::mem::take(&mut self.this.sheet) };
         for (at, (&word, &parent)) in words.iter().zip(&self.parents).enumerate() {
-            if let Some(&later) = words.get(at + 16) {
-                prefetch(&spellings.slots, later as usize);
+            if at % 256 == 0 {
+                words[at..]
+                    .iter()
+                    .take(256)
+                    .for_each(|&word| prefetch(&spellings.slots, word as usize));
             }
             let (start, end) = (ends[parent as usize], ends[parent as usize + 1]);
             let (prefix, prefix_len) = (&prefixes[start..], end - start);

@@ -210,9 +210,11 @@ impl Pile<'_> {
     fn pack(&self, keys: &mut [u128], depth: usize) {
         let (bits, width) = self.key_shape(depth);
         for index in 0..keys.len() {
-            if let Some(&later) = keys.get(index + 24) {
-                prefetch(self.ids, later as u32 as usize + depth);
-                prefetch(self.ids, later as u32 as usize + depth + width);
+            if index % 256 == 0 {
+                for &key in keys[index..].iter().take(256) {
+                    prefetch(self.ids, key as u32 as usize + depth);
+                    prefetch(self.ids, key as u32 as usize + depth + width);
+                }
             }
             let position = keys[index] as u32;
             let (mut words, mut live) = (0u128, Id::MAX);

@@ -208,36 +208,48 @@ impl<T: Word + ?Sized> Vocabulary<T> {
 
     /// Replaces `ids` by the id of each span of `bytes`.
     pub(crate) fn look_up(&self, bytes: &[u8], spans: &[Span], missing: Id, ids: &mut Vec<Id>) {
-        const AHEAD: usize = 32;
-        let key = |span: &Span| {
-            let key = self.index.key_within(bytes, span.start as usize, span.range().len());
-            (key, self.index.prefetch(key))
-        };
-        let mut ring = [(Key::default(), 0); AHEAD];
-        ring.iter_mut().zip(spans).for_each(|(slot, span)| *slot = key(span));
         ids.clear();
         // Long words are first taken at their hash, and compared once their text has loaded.
         let mut unsure = Vec::new();
-        ids.extend((0..spans.len()).map(|at| {
-            let (wanted, home) = ring[at % AHEAD];
-            if let Some(later) = spans.get(at + AHEAD) {
-                ring[at % AHEAD] = key(later);
+        match spans.len() {
+            ..=16 => self.look_up_groups::<16>(bytes, spans, missing, ids, &mut unsure),
+            _ => self.look_up_groups::<128>(bytes, spans, missing, ids, &mut unsure),
+        }
+        for group in unsure.chunks(128) {
+            group.iter().for_each(|&at| prefetch(&self.tokens, (ids[at] - self.first()) as usize));
+            group.iter().for_each(|&at| prefetch(self.spelled(ids[at]), 0));
+            for &at in group {
+                let word = &bytes[spans[at].range()];
+                if self.spelled(ids[at]) != word {
+                    ids[at] = self.get_bytes(word).unwrap_or(missing);
+                }
             }
-            let found = self.index.find_from(home, wanted, |_| true);
-            if let Some(id) = found.filter(|_| !wanted.is_exact()) {
-                prefetch(&self.tokens, (id - self.first()) as usize);
-                unsure.push(at);
+        }
+    }
+
+    fn look_up_groups<const N: usize>(
+        &self,
+        bytes: &[u8],
+        spans: &[Span],
+        missing: Id,
+        ids: &mut Vec<Id>,
+        unsure: &mut Vec<usize>,
+    ) {
+        let (index, mut keys, mut homes) = (&self.index, [Key::default(); N], [0; N]);
+        for (group, first) in spans.chunks(N).zip((0..).step_by(N)) {
+            for ((span, key), home) in group.iter().zip(&mut keys).zip(&mut homes) {
+                *key =
+                    index.key_within(bytes, span.start as usize, (span.end - span.start) as usize);
+                *home = index.home(*key);
             }
-            found.unwrap_or(missing)
-        }));
-        for (number, &at) in unsure.iter().enumerate() {
-            if let Some(&later) = unsure.get(number + 16) {
-                prefetch(self.spelled(ids[later]), 0);
-            }
-            let word = &bytes[spans[at].range()];
-            if self.spelled(ids[at]) != word {
-                ids[at] = self.get_bytes(word).unwrap_or(missing);
-            }
+            homes[..group.len()].iter().for_each(|&home| index.prefetch(home));
+            ids.extend((0..group.len().min(N)).map(|at| {
+                let found = index.find_from(homes[at], keys[at], |_| true);
+                if found.is_some() && !keys[at].is_exact() {
+                    unsure.push(first + at);
+                }
+                found.unwrap_or(missing)
+            }));
         }
     }
 }

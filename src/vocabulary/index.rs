@@ -99,17 +99,15 @@ impl Index {
         }
     }
 
+    /// The slot where the search for `key` begins.
     #[inline]
-    fn home(&self, key: Key) -> usize {
+    pub(crate) fn home(&self, key: Key) -> usize {
         self.hasher.hash_one(key.0) as usize & (self.slots.len() - 1)
     }
 
-    /// Starts loading the slot where the search for `key` begins, and returns its number.
     #[inline]
-    pub(crate) fn prefetch(&self, key: Key) -> usize {
-        let home = self.home(key);
-        prefetch(&self.slots, home);
-        home
+    pub(crate) fn prefetch(&self, slot: usize) {
+        prefetch(&self.slots, slot);
     }
 
     /// The id under `key`. `matches` settles whether an id found by hash is the right token.

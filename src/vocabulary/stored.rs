@@ -51,7 +51,10 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
         let keys: Vec<_> =
             tokens.iter().map(|token| vocabulary.index.key::<T>(token.borrow())).collect();
         for (at, (token, &key)) in tokens.into_iter().zip(&keys).enumerate() {
-            keys.get(at + 16).map(|&later| vocabulary.index.prefetch(later));
+            if at % 128 == 0 {
+                let index = &vocabulary.index;
+                keys[at..].iter().take(128).for_each(|&key| index.prefetch(index.home(key)));
+            }
             let same = |id| vocabulary.token(id) == Some(token.borrow());
             if vocabulary.index.find(key, same).is_some() || vocabulary.append(key, token).is_err()
             {
