@@ -1,5 +1,6 @@
 //! The ARPA text format for back-off models.
 
+mod bigrams;
 mod entries;
 pub(crate) mod read;
 mod repair;

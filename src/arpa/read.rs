@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::bigrams::Bigrams;
 use super::entries::{Entries, LineNumbers, Record};
 use super::repair::{Strays, duplicate, repair};
 use super::sections::{Header, Sections, Title};
@@ -36,13 +37,16 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
     // The header is believed only as far as the size of the file bears it out.
     let most = counts.iter().copied().fold(0, usize::max);
     let mut records = memory::with_capacity(most.min(sections.reader.size().unwrap_or(0) / 6));
-    let mut strays = Strays::default();
+    let (mut strays, mut bigrams) = (Strays::default(), None);
     for (&count, n) in counts.iter().zip(1..).skip(1) {
         let mut lines = LineNumbers::default();
         records.clear();
+        if n == 3 {
+            bigrams = Some(Bigrams::new(&tables.levels[1]));
+        }
         let work = |entries: &mut Entries<F>| {
             words.identify(entries, n, &name)?;
-            find_parents(entries, n, &tables.levels);
+            find_parents(entries, n, &tables.levels, bigrams.as_ref());
             Ok(())
         };
         sections.entries(n, count, work, |entries| {
@@ -66,7 +70,7 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
         tables.add_level(&records, n == counts.len());
         refuse_duplicates(&records, &tables.levels, &lines, &words, &name)?;
     }
-    drop(records);
+    drop((records, bigrams));
     if let Some(Title::Grams(n)) = sections.next {
         return Err(Error::file(
             &*name,
@@ -85,7 +89,12 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
 }
 
 /// Makes a record of each entry, whose parent is `ABSENT` if its context is not in `levels`.
-fn find_parents<F: Float>(entries: &mut Entries<F>, n: usize, levels: &[Level]) {
+fn find_parents<F: Float>(
+    entries: &mut Entries<F>,
+    n: usize,
+    levels: &[Level],
+    bigrams: Option<&Bigrams>,
+) {
     let Entries { ids, weights, records, queries, parents, .. } = entries;
     parents.clear();
     parents.extend(ids.iter().step_by(n));
@@ -97,7 +106,10 @@ fn find_parents<F: Float>(entries: &mut Entries<F>, n: usize, levels: &[Level]) 
                 .zip(ids.chunks_exact(n))
                 .map(|(parent, ngram)| [parent, ngram[depth]]),
         );
-        level.find_all(queries, parents);
+        match bigrams.filter(|_| depth == 1) {
+            Some(bigrams) => bigrams.find_all(level, queries, parents),
+            None => level.find_all(queries, parents),
+        }
     }
     records.clear();
     records.extend(ids.chunks_exact(n).zip(&*parents).zip(&*weights).zip(0..).map(

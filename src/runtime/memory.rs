@@ -62,6 +62,15 @@ pub(crate) fn prefer_huge_pages(start: *const u8, bytes: usize) {
     }
 }
 
+/// Gives back to the system the freed memory that the allocator would otherwise keep resident.
+pub(crate) fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Maps `file` for reading.
 pub(crate) fn map(file: &File) -> io::Result<Mmap> {
     // SAFETY: the bytes must not change while they are mapped. This crate replaces files by

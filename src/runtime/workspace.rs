@@ -88,12 +88,12 @@ impl Workspace {
         Self::of(usize::MAX / 2)
     }
 
-    // The budget is split three ways: a third for finished columns, an eighth for the jobs in
+    // The budget is split three ways: a quarter for finished columns, an eighth for the jobs in
     // flight, and the rest for the vocabulary and one stage's working tables.
 
     /// Bytes that one stage may use for its working tables.
     pub(crate) fn room(&self) -> usize {
-        let room = self.budget - self.budget / 3 - self.budget / 8;
+        let room = self.budget - self.budget / 4 - self.budget / 8;
         room.saturating_sub(self.usage.vocabulary.load(Relaxed)).max(self.budget / 32)
     }
 
@@ -161,7 +161,7 @@ impl Lease {
     /// Takes `bytes` of memory, and says whether the budget allows it.
     pub(crate) fn take_memory(&mut self, bytes: usize) -> bool {
         self.memory += bytes;
-        self.workspace.usage.columns.fetch_add(bytes, Relaxed) + bytes <= self.workspace.budget / 3
+        self.workspace.usage.columns.fetch_add(bytes, Relaxed) + bytes <= self.workspace.budget / 4
     }
 
     pub(crate) fn free_memory(&mut self) {

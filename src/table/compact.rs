@@ -133,11 +133,26 @@ impl<F: Float> Level<F> for CompactLevel {
 
     #[inline(always)]
     fn prefetch(&self, image: &[u8], probe: &Probe) {
-        self.prefetch_record(image, probe.start.wrapping_add(probe.len / 2));
+        self.prefetch_record(image, probe.middle());
+        prefetch(image, self.block_at(probe.middle()));
     }
 
     #[inline(always)]
-    fn advance(&self, image: &[u8], probes: &mut [Probe]) {
+    fn narrow(&self, image: &[u8], probe: &mut Probe) -> bool {
+        if probe.len <= 1 {
+            return false;
+        }
+        // Both places where the search may look next, and the offsets if it is nearly there.
+        let (middle, quarter) = (probe.middle(), probe.len / 4);
+        self.prefetch_record(image, middle.wrapping_sub(quarter));
+        self.prefetch_record(image, middle.wrapping_add(quarter));
+        prefetch(image, self.block_at(select_unpredictable(probe.len <= BLOCK as u32, middle, 0)));
+        probe.halve(self.word_at(image, middle));
+        true
+    }
+
+    #[inline(always)]
+    fn narrow_all(&self, image: &[u8], probes: &mut [Probe]) {
         narrow(probes, |slot| self.word_at(image, slot), |slot| self.prefetch_record(image, slot));
         if self.backoff_bits > 0 {
             probes.iter().for_each(|probe| prefetch(image, self.block_at(probe.start)));

@@ -188,7 +188,12 @@ impl<F: Float> Level<F> for FastLevel<F> {
     }
 
     #[inline(always)]
-    fn advance(&self, _: &[u8], _: &mut [Probe]) {}
+    fn narrow(&self, _: &[u8], _: &mut Probe) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn narrow_all(&self, _: &[u8], _: &mut [Probe]) {}
 
     #[inline(always)]
     fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {

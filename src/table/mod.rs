@@ -71,8 +71,10 @@ pub(crate) trait Level<F>: Copy {
     fn begin(&self, row: Row, word: Id) -> Probe;
     /// Starts loading what a search will read first.
     fn prefetch(&self, image: &[u8], probe: &Probe);
-    /// Does the part of many searches that gains from going in step.
-    fn advance(&self, image: &[u8], probes: &mut [Probe]);
+    /// Takes one search a step nearer its end, unless it is ready for [`Self::finish`].
+    fn narrow(&self, image: &[u8], probe: &mut Probe) -> bool;
+    /// Makes many searches ready, in step so that their cache misses overlap.
+    fn narrow_all(&self, image: &[u8], probes: &mut [Probe]);
     /// Ends a search: whether it found its word, and an entry, which is then that of the word.
     fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>);
     fn prefetch_slot(&self, image: &[u8], slot: u32);
@@ -209,9 +211,9 @@ impl<F: Float> Table<F> {
     fn find(&self, level: usize, row: Row, word: Id) -> Option<F> {
         with_view!(self, |view| {
             let level = &view.levels[level];
-            let probes = &mut [Level::<F>::begin(level, row, word)];
-            Level::<F>::advance(level, view.image, probes);
-            let (found, entry) = Level::<F>::finish(level, view.image, &probes[0]);
+            let mut probe = Level::<F>::begin(level, row, word);
+            while Level::<F>::narrow(level, view.image, &mut probe) {}
+            let (found, entry) = Level::<F>::finish(level, view.image, &probe);
             found.then_some(entry.ln_prob)
         })
     }

@@ -6,25 +6,22 @@
 
 use std::hint::select_unpredictable;
 
-use wide::u32x8;
-
 use super::fast::FastLevel;
 use super::state::{INLINE, Score, State};
 use super::{Entry, Level, Levels, Row, Table, View, with_view};
 use crate::float::Float;
-use crate::trie::MAX_ORDER;
 use crate::trie::search::Probe;
 use crate::vocabulary::token::{BOS, Id};
 
-/// A mask for each lane of a vector.
-const LANES: [[u32; 8]; 8] = {
-    let (mut masks, mut lane) = ([[0; 8]; 8], 0);
-    while lane < 8 {
-        masks[lane][lane] = u32::MAX;
-        lane += 1;
+/// Calls `visit` with each level below `N` until it gives `None`. For a state's own levels the
+/// loop is written out, so that each context is a variable of its own.
+#[inline(always)]
+fn while_levels<const N: usize>(mut visit: impl FnMut(usize) -> Option<()>) -> Option<()> {
+    if N != 7 {
+        return (0..N).try_for_each(visit);
     }
-    masks
-};
+    [visit(0)?, visit(1)?, visit(2)?, visit(3)?, visit(4)?, visit(5)?, visit(6)?].first().copied()
+}
 
 impl<F: Float> Table<F> {
     /// The usual case is inlined, so that the state stays in registers from token to token.
@@ -32,7 +29,12 @@ impl<F: Float> Table<F> {
     pub(crate) fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
         match self.usual().filter(|view| view.levels.len() <= INLINE + 1) {
             Some(view) => view.step(state, id),
-            None => with_view!(self, |view| view.deep_step(&{ *state }, id)),
+            None => {
+                // Taken apart, so that the two ways meet in registers.
+                let (score, State { held: [a, b, c, d, e, f, g], len }) =
+                    with_view!(self, |view| view.deep_step(&{ *state }, id));
+                (score, State { held: [a, b, c, d, e, f, g], len })
+            }
         }
     }
 
@@ -134,14 +136,7 @@ impl<L> View<'_, L> {
     where
         L: Level<F>,
     {
-        // The state is put together in vector registers. Written slot by slot, it could not be
-        // read back whole until every earlier prefetch had finished.
-        let lane = |at: usize, value: u32| u32x8::splat(value) & u32x8::from(LANES[at % 8]);
-        let mut lanes = u32x8::splat(0);
-        let (score, len) = self.advance(&state.held, state.context_len(), id, |level, held| {
-            lanes |= lane(level, held)
-        });
-        let [held @ .., len] = (lanes | lane(INLINE, len)).to_array();
+        let (score, held, len) = self.advance(&state.held, state.context_len(), id);
         (score, State { held, len })
     }
 
@@ -155,21 +150,19 @@ impl<L> View<'_, L> {
             return self.step(state, id);
         }
         let (contexts, len) = state.expand(self.shape, self.image);
-        let mut held = [0; MAX_ORDER];
-        let (score, len) = self.advance(&contexts, len, id, |level, context| held[level] = context);
+
+        let (score, held, len) = self.advance(&contexts, len, id);
         (score, State::holding(&held[..len as usize]))
     }
 
-    /// Scores `id` after the first `count` contexts, tells `hold` each next context, and gives
-    /// their number.
+    /// Scores `id` after the first `count` contexts, and gives the next contexts and their number.
     #[inline(always)]
     fn advance<F: Float, const N: usize>(
         &self,
         contexts: &[u32; N],
         count: usize,
         id: Id,
-        mut hold: impl FnMut(usize, u32),
-    ) -> (Score<F>, u32)
+    ) -> (Score<F>, [u32; N], u32)
     where
         L: Level<F>,
     {
@@ -178,39 +171,57 @@ impl<L> View<'_, L> {
         let (mut probes, mut full) = ([Probe::default(); N], false);
         // Twice as long as needed, with zeros after the weights.
         let mut ln_backoffs = [[F::zero(); N]; 2];
-        let count = count.min(levels.len() - 1).min(N);
-        for (level, pair) in levels[..=count].windows(2).enumerate() {
-            let context = pair[0].held(image, contexts[level]);
-            probes[level] = pair[1].begin(context.row, id);
-            pair[1].prefetch(image, &probes[level]);
-            ln_backoffs[0][level] = context.ln_backoff;
-            full |=
-                self.partial && self.is_full(level, contexts[level].wrapping_sub(1), context.row);
-        }
-        let (mut len, mut score) = (0, Score::new(F::neg_infinity(), 0));
+        while_levels::<N>(
+            #[inline(always)]
+            |level| {
+                let [this, above] =
+                    levels.get(level..level + 2).filter(|_| N == INLINE || level < count)?
+                else {
+                    return None;
+                };
+                let context = this.held(image, contexts[level]);
+                probes[level] = above.begin(context.row, id);
+                above.prefetch(image, &probes[level]);
+                ln_backoffs[0][level] = context.ln_backoff;
+                full |= self.partial
+                    && self.is_full(level, contexts[level].wrapping_sub(1), context.row);
+                Some(())
+            },
+        );
+        while levels[1..]
+            .iter()
+            .zip(&mut probes)
+            .fold(false, |more, (above, probe)| above.narrow(image, probe) | more)
+        {}
+        let (mut next, mut len, mut score) = ([0; N], 0, Score::new(F::neg_infinity(), 0));
         if id < levels[0].slots() {
-            let (mut level, mut entry) = (0, levels[0].entry(image, id));
-            while let Some(above) = levels.get(level + 1).filter(|_| level < N) {
-                // If the row is small, the next step will read it here whatever its word.
-                let row = entry.context.row;
-                let small = select_unpredictable(row.len <= 64, row, Row::default());
-                above.prefetch(image, &above.begin(small, BOS));
-                // A context with no successors and no back-off weight changes no later score.
-                let matters = (entry.context.row.len > 0) | !entry.context.ln_backoff.is_zero();
-                hold(level, select_unpredictable(matters, entry.slot.wrapping_add(1), 0));
-                len = select_unpredictable(matters, level as u32 + 1, len);
-                above.advance(image, &mut probes[level..=level]);
-                let (found, longer) = above.finish(image, &probes[level]);
-                if !found || id == BOS {
-                    break;
-                }
-                (level, entry) = (level + 1, longer);
-            }
-            let unmatched = ln_backoffs.as_flattened()[level..].iter().take(levels.len() - 1);
+            let (mut longest, mut entry) = (0, levels[0].entry(image, id));
+            while_levels::<N>(
+                #[inline(always)]
+                |level| {
+                    let (above, row) = (levels.get(level + 1)?, entry.context.row);
+                    // If the row is small, the next step will read it near here whatever its word.
+                    above.prefetch(
+                        image,
+                        &Probe {
+                            start: select_unpredictable(row.len <= 64, row.start, 0),
+                            ..Probe::default()
+                        },
+                    );
+                    // A context with no successors and no back-off weight changes no later score.
+                    let matters = (row.len > 0) | !entry.context.ln_backoff.is_zero();
+                    next[level] = select_unpredictable(matters, entry.slot.wrapping_add(1), 0);
+                    len = select_unpredictable(matters, level as u32 + 1, len);
+
+                    let (found, longer) = above.finish(image, &probes[level]);
+                    (found && id != BOS).then(|| (longest, entry) = (level + 1, longer))
+                },
+            );
+            let unmatched = ln_backoffs.as_flattened()[longest..].iter().take(levels.len() - 1);
             score =
-                Score::new(unmatched.fold(entry.ln_prob, |sum, &weight| sum + weight), level + 1);
+                Score::new(unmatched.fold(entry.ln_prob, |sum, &weight| sum + weight), longest + 1);
         }
-        (if self.partial && !full { Score::undefined() } else { score }, len)
+        (if self.partial && !full { Score::undefined() } else { score }, next, len)
     }
 
     /// Scores `ids` level by level.
@@ -233,7 +244,7 @@ impl<L> View<'_, L> {
         });
         for (level, &this) in self.levels.iter().enumerate().skip(1) {
             block.probes[..probes].iter().for_each(|probe| this.prefetch(image, probe));
-            this.advance(image, &mut block.probes[..probes]);
+            this.narrow_all(image, &mut block.probes[..probes]);
             probes = self.pass(
                 level,
                 probes,

@@ -14,13 +14,28 @@ pub(crate) struct Probe {
     pub(crate) position: u32,
 }
 
+impl Probe {
+    /// The entry to compare with next.
+    #[inline(always)]
+    pub(crate) fn middle(&self) -> u32 {
+        self.start.wrapping_add(self.len / 2)
+    }
+
+    /// Keeps the half that can hold the word, given the word at the middle.
+    #[inline(always)]
+    pub(crate) fn halve(&mut self, middle_word: Id) {
+        self.start = select_unpredictable(middle_word <= self.word, self.middle(), self.start);
+        self.len -= self.len / 2;
+    }
+}
+
 /// Moves the `start` of each probe that is not empty to the one entry that can be its word.
 #[inline]
 pub(crate) fn narrow(probes: &mut [Probe], word_at: impl Fn(u32) -> Id, prefetch: impl Fn(u32)) {
     for group in probes.chunks_mut(256) {
         let (mut active, mut count) = ([0u8; 256], 0);
         for (at, probe) in group.iter().enumerate() {
-            prefetch(probe.start.wrapping_add(probe.len / 2));
+            prefetch(probe.middle());
             active[count % 256] = at as u8;
             count += usize::from(probe.len > 1);
         }
@@ -28,11 +43,8 @@ pub(crate) fn narrow(probes: &mut [Probe], word_at: impl Fn(u32) -> Id, prefetch
             for index in 0..std::mem::take(&mut count) {
                 let at = active[index % 256];
                 let probe = &mut group[usize::from(at)];
-                let middle = probe.start.wrapping_add(probe.len / 2);
-                probe.start =
-                    select_unpredictable(word_at(middle) <= probe.word, middle, probe.start);
-                probe.len -= probe.len / 2;
-                prefetch(probe.start.wrapping_add(probe.len / 2));
+                probe.halve(word_at(probe.middle()));
+                prefetch(probe.middle());
                 active[count % 256] = at;
                 count += usize::from(probe.len > 1);
             }

@@ -14,7 +14,7 @@ use super::{Level, LevelBuilder, Trie};
 use crate::error::Result;
 use crate::runtime::column::ranges;
 use crate::runtime::join::{atomic_zeros, from_atomics};
-use crate::runtime::memory::prefetch;
+use crate::runtime::memory::{self, prefetch};
 use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::{BOS, Id};
@@ -188,8 +188,9 @@ impl Pile<'_> {
                     this.numbers.clear();
                     this.rows.clear();
                 }
-                if job.keys.len() * 256 > workspace.room() {
+                if job.keys.len() > (workspace.room() / 1024).max(1 << 15) {
                     *job = Job::default();
+                    memory::release_freed();
                 }
                 Ok(())
             },

@@ -97,6 +97,7 @@ impl Sorter {
         if self.text.len() + self.list.ids.len() >= self.capacity() {
             self.flush(vocabulary_len)?;
             self.merge_generations(vocabulary_len)?;
+            self.expect(usize::MAX);
         }
         Ok(())
     }
