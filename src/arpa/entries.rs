@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_10;
 
-use super::sections::{Sections, Title};
+use super::outline::{Sections, Title};
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
 use crate::io::input::{Chunk, Source, lines};
@@ -24,17 +24,6 @@ pub(super) struct Entries<F> {
     pub(super) ids: Vec<Id>,
     pub(super) queries: Vec<[u32; 2]>,
     pub(super) parents: Vec<u32>,
-    pub(super) records: Vec<Record<F>>,
-}
-
-/// An entry whose context has been looked up.
-#[derive(Clone, Copy)]
-pub(super) struct Record<F> {
-    pub(super) parent: u32,
-    pub(super) word: Id,
-    /// Its number within its batch, and later within its section.
-    pub(super) place: u32,
-    pub(super) weights: [F; 2],
 }
 
 /// The line of each entry of a section.
@@ -46,15 +35,13 @@ pub(super) struct LineNumbers {
 }
 
 impl LineNumbers {
-    /// Adds entries, and returns how many there were before.
-    pub(super) fn extend(&mut self, lines: &[u64]) -> usize {
+    pub(super) fn extend(&mut self, lines: &[u64]) {
         for (at, &line) in (self.len..).zip(lines) {
             if self.jumps.last().is_none_or(|&(first, start)| start + (at - first) as u64 != line) {
                 self.jumps.push((at, line));
             }
         }
         self.len += lines.len();
-        self.len - lines.len()
     }
 
     pub(super) fn get(&self, entry: usize) -> u64 {

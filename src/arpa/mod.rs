@@ -2,9 +2,10 @@
 
 mod bigrams;
 mod entries;
+mod outline;
 pub(crate) mod read;
 mod repair;
-mod sections;
+mod section;
 mod unigrams;
 pub(crate) mod write;
 

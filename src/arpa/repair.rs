@@ -50,12 +50,12 @@ pub(super) fn duplicate(ngram: &[Id], line: u64, words: &Words, name: &Path) -> 
     )
 }
 
-/// Adds `strays` to `listed`, and every prefix and suffix that is missing.
+/// Adds `strays` to `listed`, with their prefixes and suffixes, and the suffixes of `orphans`.
 pub(super) fn repair<T: Token + ?Sized, F: Float>(
     listed: Estimate<T, F>,
     strays: Strays<F>,
+    orphans: Vec<(usize, usize)>,
 ) -> Result<Estimate<T, F>> {
-    let orphans = listed.trie.link()?;
     if orphans.is_empty() && strays.places.is_empty() {
         return Ok(listed);
     }

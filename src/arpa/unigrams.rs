@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Extras;
 use super::entries::{Entries, LineNumbers};
-use super::sections::Sections;
+use super::outline::Sections;
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
 use crate::text::tokenizer::MARKERS;

@@ -100,17 +100,24 @@ fn write_log10<F: Float>(line: &mut Line<'_>, ln: F) {
     }
 }
 
+/// The four digits of each number below 10,000, one to a byte, the first in the lowest.
+static DIGITS: [u32; 10_000] = {
+    let (mut table, mut n) = ([0; 10_000], 0);
+    while n < 10_000 {
+        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+        n += 1;
+    }
+    table
+};
+
 /// `value`, which is between -10 and 10, to seven decimals without trailing zeros: the text and
 /// its length. That is all the precision an `f32` has, at a fraction of a general printer's cost.
 #[inline(always)]
 fn seven_decimals(value: f64) -> ([u8; 16], usize) {
     let scaled = (value.abs() * 1e7 + 0.5) as u32;
-    // Split eight digits into 4 + 4, each of those into 2 + 2, and so on, all in one word.
-    let fours = u64::from(scaled / 10_000) | u64::from(scaled % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | (fours - 100 * hundreds) << 16;
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | (twos - 10 * tens) << 8;
+    let [high, low] =
+        [(scaled / 10_000).min(9999), scaled % 10_000].map(|four| DIGITS[four as usize]);
+    let digits = u64::from(high) | u64::from(low) << 32;
     let decimals = 7 - ((digits | 1).leading_zeros() / 8) as usize;
     let ascii = u128::from(digits | 0x3030_3030_3030_3030);
     let text = ascii & 0xff | u128::from(b'.') << 8 | (ascii >> 8) << 16;

@@ -31,6 +31,13 @@ impl<T: Pod> Column<T> {
         Some(Self { storage: Storage::Mapped(Arc::clone(map), bytes), _lease: None })
     }
 
+    pub(crate) fn into_vec(self) -> Vec<T> {
+        match self.storage {
+            Storage::Memory(items) => items,
+            Storage::Mapped(..) => self.to_vec(),
+        }
+    }
+
     pub(crate) fn in_memory(&self) -> bool {
         matches!(self.storage, Storage::Memory(_))
     }
