@@ -39,6 +39,11 @@ pub mod laws;
 #[cfg(feature = "cli")]
 pub mod cli;
 
+/// Runs the code in the library guide.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Guide;
+
 pub use ndarray;
 
 pub use crate::count::Counter;

@@ -5,7 +5,7 @@ use std::f64::consts::LN_10;
 use super::outline::{Sections, Title};
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
-use crate::io::input::{Chunk, Source, lines};
+use crate::io::reader::{Chunk, Source, lines};
 use crate::runtime::pipeline;
 use crate::text::pieces::Pieces;
 use crate::vocabulary::token::Id;

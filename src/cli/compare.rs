@@ -39,7 +39,7 @@ pub(super) struct Compare {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Also draw perplexity against order
+    /// Also draw the perplexity of known tokens against order
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -130,6 +130,9 @@ fn table(outcomes: &[Outcome], trained: usize) -> String {
         }
     }
     text += "\nunseen: the share of the test n-grams that training never saw\n";
+    if first.oov() > 0 {
+        text += "known tokens: the fairer perplexity, as katz sets far more aside for <unk> than the rest\n";
+    }
     if text.contains(" *") {
         text += &format!("* gives some tokens no probability, which counts as {FLOOR:e}\n");
     }

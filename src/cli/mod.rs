@@ -2,12 +2,14 @@
 //! module so that the Python package can offer the same program. Needs the `cli` feature.
 
 mod compare;
+mod corpus;
 mod files;
 mod generate;
 mod options;
 mod plot;
 mod reshape;
 mod score;
+mod smoothing;
 mod terminal;
 mod train;
 

@@ -16,7 +16,8 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(213, 94, 0),
 ];
 
-/// Perplexity against order, with a line for each smoother, as SVG.
+/// Perplexity against order, with a line for each smoother, as SVG. Unknown tokens are left out,
+/// as their cost shows only how much a smoother sets aside for UNK.
 pub(super) fn plot(corpus: &str, outcomes: &[Outcome]) -> String {
     let mut svg = String::new();
     draw(SVGBackend::with_string(&mut svg, (800, 520)), corpus, outcomes)
@@ -32,13 +33,14 @@ fn draw(
     // A figure that rests on the floor would flatten all the others.
     let point = |outcome: &Outcome| {
         let finite = outcome.metrics.zero_probability() + outcome.metrics.undefined() == 0;
-        Some((outcome.order as f64, outcome.metrics.perplexity().filter(|_| finite)?))
+        Some((outcome.order as f64, outcome.metrics.perplexity_excluding_oov().filter(|_| finite)?))
     };
     let heights = || outcomes.iter().filter_map(point).map(|(_, perplexity)| perplexity);
     let (low, high) =
         (heights().fold(f64::MAX, f64::min) / 1.1, heights().fold(1.0, f64::max) * 1.1);
     let (first, last) = (outcomes[0].order, outcomes[outcomes.len() - 1].order);
     let ticks = (0..=6).map(|step| low * 1.1 * (high / low / 1.21).powf(f64::from(step) / 6.0));
+    let ticks = ticks.map(|tick| format!("{tick:.1e}").parse().unwrap_or(tick));
 
     let page = backend.into_drawing_area();
     page.fill(&WHITE)?;
@@ -67,7 +69,7 @@ fn draw(
             format!("{perplexity:.*}", usize::from(*perplexity < 20.0))
         })
         .x_desc("order")
-        .y_desc("perplexity (log scale, lower is better)")
+        .y_desc("perplexity of known tokens (lower is better)")
         .label_style(("sans-serif", 16))
         .draw()?;
 

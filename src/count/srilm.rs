@@ -3,8 +3,9 @@
 use super::counts::Counts;
 use super::sparse::{NEW, SparseCounter, admit, charge};
 use crate::error::{Error, Result, excerpt};
-use crate::io::input::{Chunk, Input};
+use crate::io::input::Input;
 use crate::io::output::Output;
+use crate::io::reader::Chunk;
 use crate::runtime::pipeline::each;
 use crate::text::pieces::Pieces;
 use crate::trie::listing::{Listing, Spellings};

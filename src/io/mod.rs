@@ -3,4 +3,5 @@
 pub(crate) mod container;
 pub(crate) mod input;
 pub(crate) mod output;
+pub(crate) mod reader;
 pub(crate) mod records;

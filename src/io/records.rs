@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
-use super::input::{Chunk, Input, Source, lines};
+use super::input::Input;
+use super::reader::{Chunk, Source, lines};
 use crate::error::{Error, Result};
 
 /// One line of an input.

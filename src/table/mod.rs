@@ -4,12 +4,12 @@
 //! and every loop is bounded, so damage gives wrong numbers at worst. Two layouts implement
 //! [`Level`], and all query code is written once against that trait.
 
+mod batch;
 mod compact;
 mod fast;
 pub(crate) mod pack;
-mod quantize;
-mod score;
 pub(crate) mod state;
+mod step;
 pub(crate) mod tiers;
 
 use std::ops::Range;
@@ -123,6 +123,14 @@ struct View<'a, L> {
     partial: bool,
 }
 
+impl<L> View<'_, L> {
+    /// Whether the context in `slot`, whose successors are `row`, is a full one that was seen.
+    #[inline]
+    fn is_full(&self, level: usize, slot: u32, row: Row) -> bool {
+        row.len > 0 && (level + 2 == self.levels.len() || slot < self.shape.bos_slots[level])
+    }
+}
+
 /// Evaluates `$body` with `$view` bound to the table's [`View`].
 macro_rules! with_view {
     ($table:expr, |$view:ident| $body:expr) => {{
@@ -175,6 +183,18 @@ impl<F: Float> Table<F> {
             && table.slots(0) == vocabulary_len
             && (0..order).all(|level| table.shape.ngrams[level] <= table.slots(level));
         whole.then_some(table)
+    }
+
+    /// The usual kind of table, for which the compiler makes a copy of the code without the rest.
+    #[inline(always)]
+    fn usual(&self) -> Option<View<'_, FastLevel<F>>> {
+        let Levels::Fast(levels) = &self.levels else { return None };
+        (!self.partial).then_some(View {
+            image: &self.image,
+            levels,
+            shape: &self.shape,
+            partial: false,
+        })
     }
 
     pub(crate) fn order(&self) -> usize {

@@ -28,6 +28,8 @@ pub(crate) struct Pieces {
     pub(crate) spans: Vec<Span>,
     /// The length of `bytes` without its padding.
     used: usize,
+    #[cfg(feature = "subword")]
+    pub(super) memo: super::subword::Memo,
 }
 
 impl Pieces {

@@ -3,22 +3,28 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
-use tokenizers::Decoder;
-use tokenizers::models::TrainerWrapper;
 use tokenizers::models::bpe::{BPE, BpeTrainer};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{
+    AddedToken, Decoder, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer,
+    PreTokenizerWrapper,
+};
 
 use super::pieces::Pieces;
 use super::tokenizer::{Tokenizer, Unit, without_markers};
 use crate::error::{Error, Result};
 use crate::io::input::Input;
+use crate::runtime::workers;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "Arc<str>", into = "Arc<str>")]
 pub(super) struct Subword {
     json: Arc<str>,
     inner: Arc<tokenizers::Tokenizer>,
+    /// Whether a line's subwords are those of its [`words`], each cut alone.
+    by_word: bool,
 }
 
 impl Tokenizer {
@@ -45,15 +51,33 @@ impl Tokenizer {
             return Err(Error::parameter("BPE size", format!("{size}; use 256 to 16777216")));
         }
         let bytes = ByteLevel::new(true, false, true);
-        let mut inner = tokenizers::Tokenizer::new(BPE::default());
-        inner.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
         let alphabet = ByteLevel::alphabet().into_iter().collect();
         let trainer = BpeTrainer::builder().vocab_size(size).initial_alphabet(alphabet);
-        let mut trainer = TrainerWrapper::from(trainer.show_progress(false).build());
-        let lines = documents
-            .iter()
-            .map(|line| self.normalize(without_markers(line.as_ref().trim_ascii())));
-        inner.train(&mut trainer, lines).map_err(failed)?;
+        // Counting the words first spares the slow pre-tokenizer their repeats.
+        let (mut words_seen, mut counts) = (HashMap::<String, u64>::new(), HashMap::new());
+        for line in documents {
+            for word in words(&self.normalize(without_markers(line.as_ref().trim_ascii()))) {
+                match words_seen.get_mut(word) {
+                    Some(count) => *count += 1,
+                    None => drop(words_seen.insert(word.to_owned(), 1)),
+                }
+            }
+        }
+        for (word, count) in words_seen {
+            workers::checkpoint()?;
+            let mut parts = PreTokenizedString::from(word);
+            bytes.pre_tokenize(&mut parts).map_err(failed)?;
+            for (part, ..) in parts.get_splits(OffsetReferential::Normalized, OffsetType::None) {
+                *counts.entry(part.to_owned()).or_insert(0) += count;
+            }
+        }
+        let (counts, mut model) = (
+            counts.into_iter().map(|(part, count)| (part.into(), count)).collect(),
+            BPE::default(),
+        );
+        trainer.show_progress(false).build().do_train(&counts, &mut model).map_err(failed)?;
+        let mut inner = tokenizers::Tokenizer::new(model);
+        inner.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
         self.unit = Unit::Subword(Subword::new(inner).map_err(failed)?);
         Ok(self)
     }
@@ -62,12 +86,46 @@ impl Tokenizer {
 impl Subword {
     fn new(mut inner: tokenizers::Tokenizer) -> tokenizers::Result<Self> {
         inner.with_padding(None).with_truncation(None)?;
-        Ok(Self { json: inner.to_string(false)?.into(), inner: Arc::new(inner) })
+        Ok(Self::of(inner.to_string(false)?.into(), inner))
+    }
+
+    fn of(json: Arc<str>, inner: tokenizers::Tokenizer) -> Self {
+        let plain = |added: &AddedToken| {
+            !(added.lstrip
+                || added.rstrip
+                || added.single_word
+                || added.content.contains(char::is_whitespace))
+        };
+        let by_word = matches!(inner.get_pre_tokenizer(), Some(PreTokenizerWrapper::ByteLevel(bytes)) if bytes.use_regex)
+            && inner.get_normalizer().is_none()
+            && inner.get_added_tokens_decoder().values().all(plain);
+        Self { json, inner: Arc::new(inner), by_word }
     }
 
     pub(super) fn cut(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
-        let encoding = self.inner.encode(text.trim_ascii(), false).map_err(failed)?;
-        encoding.get_tokens().iter().for_each(|token| pieces.push(token));
+        let encode = |text: &str| self.inner.encode(text, false).map_err(failed);
+        if !self.by_word {
+            encode(text.trim_ascii())?.get_tokens().iter().for_each(|token| pieces.push(token));
+            return Ok(());
+        }
+        let mut memo = std::mem::take(&mut pieces.memo);
+        if memo.words.len() > 1 << 18
+            || !memo.owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, &self.json))
+        {
+            memo = Memo { owner: Some(Arc::clone(&self.json)), ..Memo::default() };
+        }
+        for word in words(text.trim_ascii()) {
+            // Byte-level subwords never hold white space, so spaces can separate them.
+            match memo.words.get(word) {
+                Some(subwords) => pieces.push_words(subwords),
+                None => {
+                    let subwords = encode(word)?.get_tokens().join(" ");
+                    pieces.push_words(&subwords);
+                    memo.words.insert(word.into(), subwords.into());
+                }
+            }
+        }
+        pieces.memo = memo;
         Ok(())
     }
 
@@ -78,6 +136,23 @@ impl Subword {
     }
 }
 
+/// The subwords of the words that one tokenizer has cut.
+#[derive(Default)]
+pub(super) struct Memo {
+    owner: Option<Arc<str>>,
+    words: HashMap<Box<str>, Box<str>>,
+}
+
+/// Cuts `text` before each space that follows something other than white space. No piece of the
+/// byte-level pre-tokenizer spans such a place.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let cuts = memchr::memchr_iter(b' ', text.as_bytes())
+        .filter(|&at| text[..at].ends_with(|c: char| !c.is_whitespace()));
+    let mut start = 0;
+    cuts.chain((!text.is_empty()).then_some(text.len()))
+        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
+}
+
 fn failed(error: tokenizers::Error) -> Error {
     Error::parameter("tokenizer", error.to_string())
 }
@@ -86,7 +161,7 @@ impl TryFrom<Arc<str>> for Subword {
     type Error = tokenizers::Error;
 
     fn try_from(json: Arc<str>) -> tokenizers::Result<Self> {
-        Ok(Self { inner: Arc::new(json.parse()?), json })
+        Ok(Self::of(Arc::clone(&json), json.parse()?))
     }
 }
 

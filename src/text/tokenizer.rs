@@ -11,7 +11,8 @@ use super::pieces::{Pieces, is_white_space};
 #[cfg(feature = "subword")]
 use super::subword::Subword;
 use crate::error::{Error, Result};
-use crate::io::input::{MAX_LINE_BYTES, lines};
+use crate::io::input::MAX_LINE_BYTES;
+use crate::io::reader::lines;
 
 /// How BOS, EOS and UNK are written in text and in ARPA files, in the order of their ids.
 pub(crate) const MARKERS: [&str; 3] = ["<s>", "</s>", "<unk>"];

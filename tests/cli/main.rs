@@ -11,6 +11,8 @@ mod converting;
 mod failures;
 mod generating;
 mod help;
+#[cfg(unix)]
+mod manual;
 mod pipes;
 mod reshaping;
 mod scoring;

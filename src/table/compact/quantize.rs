@@ -31,15 +31,16 @@ impl<F: Float> Codebook<F> {
     /// Codes are spread in proportion to the cube root of the density of `weights`, which gives
     /// the least squared error, and each stands for the mean of its weights, which avoids bias.
     pub(super) fn fit(weights: &[F], bits: u8, workspace: &Workspace) -> Self {
-        let mut cells = vec![[0.0; 2]; CELLS];
+        let (mut cells, mut used) = (bytemuck::zeroed_vec::<[f64; 2]>(CELLS), Vec::new());
         for part in weights.chunks(1 << 16) {
             for &weight in part.iter().filter(|&&weight| exact_code(weight).is_none()) {
                 let [count, sum] = &mut cells[cell(weight)];
+                used.extend((*count == 0.0).then(|| cell(weight)));
                 (*count, *sum) = (*count + 1.0, *sum + weight.as_f64());
             }
             workspace.passed(size_of_val(part));
         }
-        let used: Vec<usize> = (0..CELLS).filter(|&cell| cells[cell][0] > 0.0).collect();
+        used.sort_unstable();
         // A cell's share grows with the gap before it, so that outliers get codes of their own.
         let gap = |at: usize| (used[at] - used[at.saturating_sub(1)]).max(1) as f64;
         let share = |at: usize| libm::cbrt(cells[used[at]][0] * gap(at) * gap(at));
