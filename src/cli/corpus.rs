@@ -1,6 +1,7 @@
 //! The arguments that say what to count and how.
 
 use super::options::{Reading, Tokenizing, input, is_standard, keep_inputs};
+use super::terminal::Terminal;
 use crate::{
     Counter, Counts, Error, Input, Result, SparseCounter, Tokenizer, Vocabulary, Workspace,
 };
@@ -56,6 +57,17 @@ pub(super) struct Survey {
     texts: Vec<PathBuf>,
     /// The order asked for.
     pub(super) order: usize,
+    workspace: Workspace,
+}
+
+impl Survey {
+    /// Says how much disk the job needed, if it did not fit in memory.
+    pub(super) fn report(&self, terminal: &Terminal) {
+        let bytes = self.workspace.peak_temp_bytes() as u64;
+        if bytes > 0 {
+            terminal.note(&[format!("temporary files took up to {}", ByteSize(bytes))]);
+        }
+    }
 }
 
 impl Corpus {
@@ -72,13 +84,13 @@ impl Corpus {
         }
         keep_inputs(output, texts.iter().chain(&self.vocab))?;
         let order = self.order.or(shard.as_ref().map(|(order, _)| *order)).unwrap_or(3);
-        Ok(Survey { shard, texts, order })
-    }
-
-    pub(super) fn count(&self, survey: &Survey, order: usize) -> Result<Counts> {
         let workspace =
             self.memory.map_or_else(|| Ok(Workspace::default()), Workspace::with_memory)?;
         let workspace = self.temp_dir.iter().try_fold(workspace, Workspace::temp_dir)?;
+        Ok(Survey { shard, texts, order, workspace })
+    }
+
+    pub(super) fn count(&self, survey: &Survey, order: usize) -> Result<Counts> {
         // A BPE reads the text before it is counted, and a pipe can be read only once.
         let mut documents = Vec::new();
         for file in survey.texts.iter().filter(|_| self.tokenizing.learns()) {
@@ -95,7 +107,7 @@ impl Corpus {
             )?,
             None => SparseCounter::new(order)?.tokenizer(tokenizer),
         };
-        let mut counter = counter.workspace(workspace);
+        let mut counter = counter.workspace(survey.workspace.clone());
         if !documents.is_empty() {
             counter.read(Input::from_text({ documents }.join("\n")))?;
         }

@@ -107,7 +107,7 @@ impl Command {
             Self::Sample(command) => options::with_model(&command, terminal),
             Self::Predict(command) => options::with_model(&command, terminal),
             Self::Compare(command) => command.run(terminal),
-            Self::Count(command) => command.run(),
+            Self::Count(command) => command.run(terminal),
             Self::Prune(command) => {
                 command.destination.check().and_then(|()| options::with_model(&command, terminal))
             }

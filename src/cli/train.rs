@@ -50,7 +50,7 @@ pub(super) struct Count {
 }
 
 impl Count {
-    pub(super) fn run(&self) -> Result<()> {
+    pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
         let (output, as_text) =
             (output(&self.output), self.to_text_counts || is_standard(&self.output));
         if !as_text {
@@ -59,7 +59,8 @@ impl Count {
         output.check()?;
         let survey = self.corpus.survey(&self.output)?;
         let counts = self.corpus.count(&survey, survey.order)?;
-        if as_text { counts.write_text(output) } else { counts.save(output) }
+        let written = if as_text { counts.write_text(output) } else { counts.save(output) };
+        written.inspect(|()| survey.report(terminal))
     }
 }
 
@@ -103,6 +104,6 @@ impl Train {
         let estimate = counts.estimator().order(order).prune(&*self.prune).run(&*smoother)?;
         drop(counts);
         terminal.note(estimate.notices());
-        self.destination.write(&estimate)
+        self.destination.write(&estimate).inspect(|()| survey.report(terminal))
     }
 }

@@ -31,7 +31,7 @@ struct Usage {
     vocabulary: AtomicUsize,
     disk: AtomicUsize,
     peak_disk: AtomicUsize,
-    read_since_release: AtomicUsize,
+    passed: AtomicUsize,
     maps: Mutex<Vec<Weak<Mmap>>>,
 }
 
@@ -135,10 +135,14 @@ impl Workspace {
     }
 
     /// Notes that a stage went through `bytes` of columns. Now and then this gives the pages of
-    /// mapped files back, which keeps resident memory within the budget.
+    /// mapped files and of freed tables back, which keeps resident memory within the budget.
     pub(crate) fn passed(&self, bytes: usize) {
-        if self.usage.read_since_release.fetch_add(bytes, Relaxed) + bytes > self.budget / 64 {
-            self.usage.read_since_release.store(0, Relaxed);
+        let before = self.usage.passed.fetch_add(bytes, Relaxed);
+        let every = |step: usize| before / step != before.wrapping_add(bytes) / step;
+        if every((self.budget / 32).max(4 << 20)) {
+            memory::release_freed();
+        }
+        if every(self.budget / 64) {
             let maps: Vec<_> = lock(&self.usage.maps).iter().filter_map(Weak::upgrade).collect();
             maps.iter().for_each(|map| memory::release(map));
         }

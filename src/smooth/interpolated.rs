@@ -1,5 +1,7 @@
+use rayon::prelude::*;
+
 use crate::smooth::{Order, Rule, Smoother};
-use crate::{Counts, Error, Float, Id, Result, Token};
+use crate::{Counts, Error, Float, Id, Result, Token, workers};
 
 /// Jelinek-Mercer interpolation: P(w | h) = λ·c(h w) / c(h) + (1 − λ)·P(w | h′), where h′ is h
 /// without its first token. The recursion ends in the uniform distribution.
@@ -46,23 +48,17 @@ impl Interpolated {
         }
         let uniform = 1.0 / counts.vocabulary().outcomes().len() as f64;
         let mut weights = vec![0.5; order.clamp(1, counts.order())];
-        let mut probs = weights.clone();
+        let tokens: Vec<&[f64]> =
+            ends.windows(2).map(|ends| &frequencies[ends[0]..ends[1]]).collect();
         for _ in 0..200 {
-            // For each order: how often it is expected to be reached, and to give the token.
-            let mut expected = vec![(0.0, 0.0); weights.len()];
-            for token in ends.windows(2).map(|ends| &frequencies[ends[0]..ends[1]]) {
-                let mut prob = uniform;
-                for ((frequency, weight), kept) in token.iter().zip(&weights).zip(&mut probs) {
-                    prob = weight * frequency + (1.0 - weight) * prob;
-                    *kept = prob;
-                }
-                let mut share = 1.0 / prob;
-                for (level, frequency) in token.iter().enumerate().rev() {
-                    expected[level].0 += share * probs[level];
-                    expected[level].1 += share * weights[level] * frequency;
-                    share *= 1.0 - weights[level];
-                }
-            }
+            workers::checkpoint()?;
+            // Parts of a fixed size, added in order, keep the result the same on any threads.
+            let parts: Vec<_> =
+                tokens.par_chunks(4096).map(|part| expect(part, &weights, uniform)).collect();
+            let sum = |level: usize, which: usize| {
+                parts.iter().map(|part| part[level][which]).sum::<f64>()
+            };
+            let expected = (0..weights.len()).map(|level| (sum(level, 0), sum(level, 1)));
             let mut change: f64 = 0.0;
             for (weight, (reached, gave)) in weights.iter_mut().zip(expected) {
                 // Never quite 1, or a token that the held-out text lacks would be impossible.
@@ -80,6 +76,26 @@ impl Interpolated {
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
+}
+
+/// The E step. Each token is its relative frequency at each order whose context was seen. Gives,
+/// for each order, how often it is expected to be reached, and how often to give the token.
+fn expect(tokens: &[&[f64]], weights: &[f64], uniform: f64) -> Vec<[f64; 2]> {
+    let (mut expected, mut probs) = (vec![[0.0; 2]; weights.len()], weights.to_vec());
+    for token in tokens {
+        let mut prob = uniform;
+        for ((frequency, weight), kept) in token.iter().zip(weights).zip(&mut probs) {
+            prob = weight * frequency + (1.0 - weight) * prob;
+            *kept = prob;
+        }
+        let mut share = 1.0 / prob;
+        for (level, frequency) in token.iter().enumerate().rev() {
+            expected[level][0] += share * probs[level];
+            expected[level][1] += share * weights[level] * frequency;
+            share *= 1.0 - weights[level];
+        }
+    }
+    expected
 }
 
 impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {

@@ -14,7 +14,7 @@ use super::{Level, LevelBuilder, Trie};
 use crate::error::Result;
 use crate::runtime::column::ranges;
 use crate::runtime::join::{atomic_zeros, from_atomics};
-use crate::runtime::memory::{self, prefetch};
+use crate::runtime::memory::prefetch;
 use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::{BOS, Id};
@@ -190,7 +190,6 @@ impl Pile<'_> {
                 }
                 if job.keys.len() > (workspace.room() / 1024).max(1 << 15) {
                     *job = Job::default();
-                    memory::release_freed();
                 }
                 Ok(())
             },
