@@ -31,6 +31,10 @@ pub struct Filtered {
     pub records: u64,
     /// Records written.
     pub kept: u64,
+    /// Tokens read, without EOS.
+    pub tokens: u64,
+    /// Unknown tokens read. If they are most, the text does not suit the model.
+    pub oov: u64,
 }
 
 impl Filter {
@@ -66,6 +70,8 @@ impl Filter {
             record.add_to(&mut metrics);
             let perplexity = metrics.perplexity().unwrap_or(f64::NAN);
             counts.records += 1;
+            counts.tokens += metrics.tokens() - metrics.lines();
+            counts.oov += metrics.oov();
             if self.min.is_none_or(|min| perplexity >= min)
                 && self.max.is_none_or(|max| perplexity <= max)
             {
@@ -80,10 +86,10 @@ impl Filter {
                 sink.put(&encode("\u{feff}", encoding))?;
             }
             score_records(model, reader, visit, |(text, counts)| {
-                all = Filtered {
-                    records: all.records + counts.records,
-                    kept: all.kept + counts.kept,
-                };
+                all.records += counts.records;
+                all.kept += counts.kept;
+                all.tokens += counts.tokens;
+                all.oov += counts.oov;
                 sink.put_now(&encode(text, encoding))?;
                 text.clear();
                 *counts = Filtered::default();

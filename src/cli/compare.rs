@@ -54,6 +54,12 @@ impl Compare {
             return Err(Error::parameter("--test-ratio", "0; use a share between 0 and 1"));
         }
         if let Some(path) = &self.plot {
+            if path.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("svg")) {
+                return Err(Error::parameter(
+                    "--plot",
+                    "the picture is SVG; use a name ending in .svg",
+                ));
+            }
             keep_inputs(path, self.test.iter().chain([&self.corpus]))?;
             output(path).check()?;
         }

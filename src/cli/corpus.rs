@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub(super) struct Corpus {
     /// Text with one document on each line, or count shards
     #[arg(required = true, value_name = "CORPUS")]
-    files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
     /// The length of the longest n-grams [default: that of the shards, or 3]
     #[arg(long, value_name = "N")]
     order: Option<usize>,
@@ -82,7 +82,11 @@ impl Corpus {
                 None => texts.push(file.clone()),
             }
         }
-        keep_inputs(output, texts.iter().chain(&self.vocab))?;
+        keep_inputs(output, texts.iter().chain(&self.vocab).chain(&self.tokenizing.file()))?;
+        if self.tokenizing.learns() && (self.from_text_counts || shard.is_some()) {
+            let problem = "a BPE is learned from text alone, not from counts; leave it out, and shards keep their own";
+            return Err(Error::parameter("--tokenizer", problem));
+        }
         let order = self.order.or(shard.as_ref().map(|(order, _)| *order)).unwrap_or(3);
         let workspace =
             self.memory.map_or_else(|| Ok(Workspace::default()), Workspace::with_memory)?;

@@ -66,7 +66,7 @@ enum Command {
 }
 
 /// Runs the program with these arguments, the first of which is its name, and returns its exit
-/// code: 0 for success, 1 for an error, 2 for a mistake in the arguments.
+/// code: 0 for success, 2 for arguments that cannot be parsed, 1 for any other error.
 pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
     let Cli { command, threads } = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,

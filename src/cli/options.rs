@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use same_file::Handle;
 
 use super::terminal::Terminal;
 use crate::{Error, Estimate, FileInfo, Float, Input, Layout, Model, Output, Result, Tokenizer};
@@ -25,14 +26,22 @@ pub(super) fn keep_inputs<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let Some(target) = output.canonicalize().ok().filter(|path| path.is_file()) else {
-        return Ok(());
+    // Only regular files are opened, as opening a pipe could wait or lose what is in it.
+    let identify = |path: &Path, standard: fn() -> io::Result<Handle>| {
+        let handle = if is_standard(path) {
+            standard()
+        } else {
+            Handle::from_path(path.is_file().then_some(path)?)
+        };
+        handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|file| file.is_file()))
     };
-    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
-        true => {
-            Err(Error::file(output, "it is both an input and the output; choose another output"))
-        }
-        false => Ok(()),
+    let Some(target) = identify(output, Handle::stdout) else { return Ok(()) };
+    match inputs.into_iter().find(|path| identify(path, Handle::stdin).as_ref() == Some(&target)) {
+        Some(path) => Err(Error::file(
+            input(path).name(),
+            "it is both an input and the output; choose another output",
+        )),
+        None => Ok(()),
     }
 }
 
@@ -83,6 +92,11 @@ pub(super) struct Tokenizing {
 impl Tokenizing {
     pub(super) fn is_given(&self) -> bool {
         self.tokenizer.is_some() || self.lowercase || self.nfc
+    }
+
+    /// The file that `--tokenizer` names, if it does.
+    pub(super) fn file(&self) -> Option<PathBuf> {
+        self.tokenizer.as_ref().filter(|name| name.contains(['.', '/'])).map(PathBuf::from)
     }
 
     /// Whether [`Self::build`] needs the training documents.
@@ -160,6 +174,17 @@ impl Destination {
             return Err(Error::parameter(
                 "--compact",
                 "ARPA has no compact form; name a native file",
+            ));
+        }
+        // As when the model's name is forgotten in `train -o *.txt`.
+        let named_as_text = self.output.extension().is_some_and(|ending| ending == "txt");
+        if named_as_text
+            && self.output.is_file()
+            && matches!(FileInfo::read(&self.output), Ok(None))
+        {
+            return Err(Error::file(
+                &self.output,
+                "it is a text, and the model would replace it; choose another output",
             ));
         }
         let output = output(&self.output);

@@ -29,6 +29,21 @@ pub(super) struct Eval {
     reading: Reading,
 }
 
+fn warn_if_mostly_unknown<F: Float>(
+    model: &Model<str, F>,
+    oov: u64,
+    tokens: u64,
+    terminal: &Terminal,
+) {
+    if 2 * oov > tokens {
+        let tokenizer = model.vocabulary().tokenizer();
+        terminal.say(format_args!(
+            "warning: most tokens ({oov} of {tokens}) are unknown; check that the text suits the \
+             model's tokenizer ({tokenizer}), and that JSON Lines has its --field"
+        ));
+    }
+}
+
 impl UsesModel for Eval {
     fn file(&self) -> &ModelFile {
         &self.model
@@ -43,14 +58,7 @@ impl UsesModel for Eval {
                 "the text is empty; give at least one line",
             ));
         }
-        let (oov, tokens) = (metrics.oov(), metrics.tokens() - metrics.lines());
-        if 2 * oov > tokens {
-            let tokenizer = model.vocabulary().tokenizer();
-            terminal.say(format_args!(
-                "warning: most tokens ({oov} of {tokens}) are unknown; check that the text suits \
-                 the model's tokenizer ({tokenizer})"
-            ));
-        }
+        warn_if_mostly_unknown(model, metrics.oov(), metrics.tokens() - metrics.lines(), terminal);
         if self.json {
             return terminal.print_json(&metrics);
         }
@@ -108,6 +116,7 @@ impl UsesModel for Score {
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
+        keep_inputs("-".as_ref(), [&self.text])?;
         let end_alone = model.step(&model.start(), EOS).0;
         let write_row = |record: Scored<'_, F>, row: &mut String| {
             let (mut metrics, mut integer) = (Metrics::new(), itoa::Buffer::new());
@@ -177,6 +186,7 @@ impl UsesModel for Filter {
         let filter =
             crate::Filter::new(self.min_perplexity, self.max_perplexity)?.annotate(self.annotate);
         let done = filter.run(model, self.reading.input(&self.input)?, output(&self.output))?;
+        warn_if_mostly_unknown(model, done.oov, done.tokens, terminal);
         terminal.say(format_args!("kept {} of {} records", done.kept, done.records));
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::terminal::Terminal;
 use crate::arpa::write::no_arpa_form;
 use crate::estimate::estimator::check_thresholds;
 use crate::smooth::{AddAlpha, Interpolated};
-use crate::{Float, Input, Result};
+use crate::{Error, Float, Input, Result};
 
 /// Train a model on text or count shards
 #[derive(Args)]
@@ -56,6 +56,12 @@ impl Count {
         if !as_text {
             output.check_uncompressed()?;
         }
+        if output.is_arpa() {
+            return Err(Error::file(
+                &self.output,
+                "counts are not an ARPA model; use train, or another name",
+            ));
+        }
         output.check()?;
         let survey = self.corpus.survey(&self.output)?;
         let counts = self.corpus.count(&survey, survey.order)?;
@@ -83,7 +89,7 @@ impl Train {
             return Err(no_arpa_form());
         }
         check_thresholds(&self.prune, order)?;
-        keep_inputs(&self.destination.output, &smoothing.tune)?;
+        keep_inputs(&self.destination.output, corpus.files.iter().chain(&smoothing.tune))?;
         self.destination.check()?;
         let held_out = smoothing
             .tune

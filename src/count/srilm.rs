@@ -48,21 +48,22 @@ impl<T: Spell + ?Sized> Counts<T> {
 
 impl<T: Word + ?Sized> SparseCounter<T> {
     /// Adds counts in the layout of [`Counts::write_text`], in any order. N-grams longer than
-    /// this counter's order are passed over, and those of every shorter length must be there.
+    /// this counter's order are passed over, and the rest must be complete: those of whole
+    /// lines between `<s>` and `</s>`, with none cut off.
     pub fn read_text_counts(&mut self, input: impl Into<Input>) -> Result<()> {
         let mut reader = input.into().open()?;
         let (source, order) = (reader.source.clone(), self.sorter.order);
         let (mut chunk, mut pieces, mut list) =
             (Chunk::default(), Pieces::default(), List::default());
-        let (mut lines, mut ids, mut lengths_seen) = (Vec::new(), Vec::new(), vec![false; order]);
-        // Whether some n-gram of each length goes on, so that a longer one must exist.
-        let mut continued = vec![false; order];
+        let (mut lines, mut ids) = (Vec::new(), Vec::new());
+        // For each length, the total count, and that of the n-grams that end in EOS.
+        let mut totals = vec![[0u128; 2]; order];
         while reader.fill(&mut chunk)? {
             pieces.clear();
             list.clear();
             chunk.for_each_record(&source, |record| {
                 let start = pieces.spans.len();
-                pieces.push_words(&record.text);
+                pieces.push_words(&self.vocabulary.tokenizer().normalize(&record.text));
                 lines.push((record.number, start..pieces.spans.len()));
                 Ok(())
             })?;
@@ -92,22 +93,30 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 if ngram[1..].contains(&BOS) {
                     return Err(refuse("<s> can only begin an n-gram".into()));
                 }
-                lengths_seen[ngram.len() - 1] = true;
-                continued[ngram.len() - 1] |= ngram[0] == BOS && ngram[ngram.len() - 1] != EOS;
+                let [all, ended] = &mut totals[ngram.len() - 1];
+                *all += u128::from(count);
+                *ended += u128::from(count) * u128::from(ngram[ngram.len() - 1] == EOS);
                 list.push(ngram, count);
             }
             let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
             self.sorter.add_list(&list, vocabulary_len)?;
         }
-        let needed = |level: usize| {
-            lengths_seen[level..].contains(&true) || level > 0 && continued[level - 1]
+        // Each n-gram that does not end its line begins one that is a token longer.
+        let expected = |n: usize| totals[n - 2][0] - totals[n - 2][1];
+        let problem = match (2..=order).find(|&n| totals[n - 1][0] != expected(n)) {
+            _ if totals[0][0] > 0 && totals[0][1] == 0 => {
+                "it has no </s>; count lines between <s> and </s>".into()
+            }
+            Some(n) if totals[n - 1][0] == 0 => {
+                format!("it has no {n}-grams; order {order} needs every length up to it")
+            }
+            Some(n) => format!(
+                "its {n}-grams occur {} times, where the shorter ones imply {}; give complete counts",
+                totals[n - 1][0],
+                expected(n)
+            ),
+            None => return Ok(()),
         };
-        match (0..order).find(|&level| !lengths_seen[level] && needed(level)) {
-            Some(level) => Err(Error::file(
-                &*source.name,
-                format!("it has no {}-grams; order {order} needs every length up to it", level + 1),
-            )),
-            None => Ok(()),
-        }
+        Err(Error::file(&*source.name, problem))
     }
 }

@@ -147,9 +147,15 @@ struct BlockFile {
 
 impl Target<'_> {
     fn create(path: &Path) -> io::Result<Self> {
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            // A pipe or a device must be written, not replaced.
-            return Ok(Self::Stream(Box::new(File::create(path)?)));
+        if path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        // A pipe, a device or another name for an open file must be written, not replaced.
+        let descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|name| path.starts_with(name));
+        if descriptor || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+            return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
         }
         let through_links = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         Ok(Self::File(BlockFile {

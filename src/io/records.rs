@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde_bytes::ByteBuf;
 use serde_json::value::RawValue;
 
 use super::input::Input;
@@ -87,5 +88,11 @@ pub(crate) fn json_members(line: &str) -> Result<HashMap<Cow<'_, str>, &RawValue
 fn json_field(line: &str, field: &str) -> Result<String, String> {
     let members = json_members(line)?;
     let value = members.get(field).ok_or_else(|| format!("the record has no field '{field}'"))?;
-    serde_json::from_str(value.get()).map_err(|_| format!("'{field}' is not a valid string"))
+    // As bytes, because half of a surrogate pair is valid JSON but not valid text.
+    let text = serde_json::from_str::<Option<ByteBuf>>(value.get())
+        .ok()
+        .filter(|_| !value.get().starts_with('['));
+    let bytes = text.ok_or_else(|| format!("'{field}' is not a valid string"))?.unwrap_or_default();
+    Ok(String::from_utf8(bytes.into_vec())
+        .unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into_owned()))
 }

@@ -158,9 +158,8 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         T: Word,
     {
         let (tokens, ids) = self.vocabulary().cut_prefix(prefix)?;
-        let typed = tokens.last().filter(|_| !prefix.ends_with(char::is_whitespace));
-        let state = self.state_after(&ids[..ids.len() - usize::from(typed.is_some())]);
-        Ok(self.complete(&state, typed.map_or("", String::as_str), k))
+        let (finished, typed) = self.vocabulary().tokenizer().unfinished(prefix, &tokens)?;
+        Ok(self.complete(&self.state_after(&ids[..=finished]), &typed, k))
     }
 
     /// Lets the sampler draw from this crate's own tables without listing every outcome.

@@ -137,6 +137,25 @@ impl Tokenizer {
         })
     }
 
+    /// For the start of a line and its `tokens`: how many are finished, and the spelling typed
+    /// so far of the next. The start of one subword can itself be cut into several.
+    pub(crate) fn unfinished(&self, prefix: &str, tokens: &[String]) -> Result<(usize, String)> {
+        let finished = match self.unit {
+            _ if prefix.ends_with(char::is_whitespace) => tokens.len(),
+            Unit::Subword(_) => self
+                .tokenize(prefix.trim_end_matches(|c: char| !c.is_whitespace()))?
+                .len()
+                .min(tokens.len()),
+            _ => tokens.len().saturating_sub(1),
+        };
+        // WordPiece marks the subwords that continue a word.
+        let parts = tokens[finished..]
+            .iter()
+            .enumerate()
+            .map(|(at, token)| token.strip_prefix("##").filter(|_| at > 0).unwrap_or(token));
+        Ok((finished, parts.collect()))
+    }
+
     /// Whether white space is part of the tokens rather than what separates them.
     pub(crate) fn keeps_spaces(&self) -> bool {
         matches!(self.unit, Unit::Characters | Unit::Bytes)

@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Level, LevelBuilder, Trie};
 use crate::error::{Error, Result};
-use crate::runtime::column::{Column, ColumnBuilder};
+use crate::runtime::column::{Column, ColumnBuilder, ranges};
 use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::{BOS, Id};
@@ -98,10 +98,19 @@ pub(crate) fn union<R: Rows, P: Send>(
     fold: impl Fn(usize, &[Member], &mut Vec<P>) -> Result<()> + Sync,
     mut store: impl FnMut(usize, &[P]) -> Result<()> + Send,
 ) -> Result<Trie> {
-    let walk = Walk { sources, order, vocabulary_len, size: workspace.chunk_len() };
+    let by_new_id = |ids: &[Id]| {
+        let mut slots = Vec::from_iter(0..ids.len() as u32);
+        slots.sort_by_key(|&slot| ids[slot as usize]);
+        slots
+    };
+    let unigrams =
+        sources.iter().map(|source| source.ids.map(by_new_id).unwrap_or_default()).collect();
+    let walk = Walk { sources, unigrams, order, vocabulary_len, size: workspace.chunk_len() };
     let mut levels = Vec::new();
     let mut parents: Column<Member> = Vec::new().into();
-    let mut tasks = vec![Task { nodes: 0..1, ..Task::default() }];
+    // Level 0 has no parents, and its tasks are ranges of ids.
+    let ids = ranges(vocabulary_len, walk.size / sources.len().clamp(1, 64)).into_iter();
+    let mut tasks: Vec<_> = ids.map(|nodes| Task { nodes, ..Task::default() }).collect();
     for level in 0..order {
         let slots: usize = sources.iter().map(|source| source.rows.slots(level)).sum();
         if tasks.iter().map(|task| task.children).sum::<usize>() > slots {
@@ -155,6 +164,8 @@ fn damaged() -> Error {
 
 struct Walk<'a, R> {
     sources: &'a [Source<'a, R>],
+    /// For each source that is renumbered, its ids in the order of their new ones.
+    unigrams: Vec<Vec<u32>>,
     order: usize,
     vocabulary_len: usize,
     size: usize,
@@ -175,8 +186,10 @@ impl<R: Rows> Walk<'_, R> {
         job.payload.clear();
         job.members.clear();
         let mut open = Task::default();
-        for node in task.nodes.clone() {
-            job.starts.push(job.words.len() as u32);
+        for node in task.nodes.clone().take(if level == 0 { 1 } else { usize::MAX }) {
+            if level > 0 || node == 0 {
+                job.starts.push(job.words.len() as u32);
+            }
             job.row.clear();
             while let Some((parent, rest)) =
                 parents.split_first().filter(|(p, _)| p.node as usize == node)
@@ -191,7 +204,7 @@ impl<R: Rows> Walk<'_, R> {
                 parents = rest;
             }
             if level == 0 {
-                self.all_unigrams(&mut job.row)?;
+                self.unigrams(task.nodes.clone(), &mut job.row)?;
             }
             if job.row.len() > 1 {
                 // A stable sort finds the sorted stretches and merges them.
@@ -234,11 +247,16 @@ impl<R: Rows> Walk<'_, R> {
     }
 
     /// Level 0 has every id, so each gets a stand-in ahead of its real members.
-    fn all_unigrams(&self, row: &mut Vec<Member>) -> Result<()> {
-        row.extend((0..self.vocabulary_len as u32).map(|node| Member { node, source: 0, slot: 0 }));
-        for (number, source) in self.sources.iter().enumerate() {
-            for slot in 0..source.rows.slots(0) {
-                row.push(self.member(number as u32, slot, slot as Id)?);
+    fn unigrams(&self, wanted: Range<usize>, row: &mut Vec<Member>) -> Result<()> {
+        row.extend(wanted.clone().map(|id| Member { node: id as u32, source: 0, slot: 0 }));
+        for ((source, sorted), number) in self.sources.iter().zip(&self.unigrams).zip(0..) {
+            let place = |id: usize| match source.ids {
+                Some(ids) => sorted.partition_point(|&slot| (ids[slot as usize] as usize) < id),
+                None => id.min(source.rows.slots(0)),
+            };
+            for at in place(wanted.start)..place(wanted.end) {
+                let slot = sorted.get(at).map_or(at, |&slot| slot as usize);
+                row.push(self.member(number, slot, slot as Id)?);
             }
         }
         Ok(())

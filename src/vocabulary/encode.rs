@@ -105,14 +105,18 @@ impl Encoder {
 
 impl<T: Word + ?Sized> Vocabulary<T> {
     /// An open vocabulary of the words in a list, separated by white space. They are normalised
-    /// as `tokenizer` normalises text, and markers among them are passed over.
+    /// as `tokenizer` normalises text, and markers among them are passed over. So is a number
+    /// after a lone word, as in frequency lists and Kaldi's `words.txt`.
     pub fn from_word_list(list: impl Into<Input>, tokenizer: Tokenizer) -> Result<Self> {
         let (list, mut vocabulary) = (list.into(), Self::default());
         let name = list.name().to_owned();
         list.for_each(|line| {
             let line = tokenizer.normalize(line);
-            line.split_ascii_whitespace()
-                .try_for_each(|word| vocabulary.intern_word(word, true).map(drop))
+            let mut words: Vec<&str> = line.split_ascii_whitespace().collect();
+            if matches!(words[..], [_, number] if number.parse::<u64>().is_ok()) {
+                words.pop();
+            }
+            words.iter().try_for_each(|word| vocabulary.intern_word(word, true).map(drop))
         })?;
         if vocabulary.tokens.is_empty() {
             return Err(Error::file(name, "the word list is empty; list at least one word"));

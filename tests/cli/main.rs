@@ -13,7 +13,10 @@ mod generating;
 mod help;
 #[cfg(unix)]
 mod manual;
+#[cfg(target_os = "linux")]
+mod overwriting;
 mod pipes;
+mod real_files;
 mod reshaping;
 mod scoring;
 mod training;

@@ -1,0 +1,59 @@
+//! Counts, word lists and JSON Lines as other programs leave them.
+
+use crate::shell::{Shell, rows};
+
+#[test]
+fn incomplete_text_counts_are_refused() {
+    let shell = Shell::new();
+    let counts = shell.run("count train.txt -o -").out;
+    let lines: Vec<&str> = counts.lines().collect();
+    shell.write("cut", lines[..lines.len() - 9].join("\n"));
+    shell.assert_fails("train cut --from-text-counts -o m.tg", &["cut", "3-grams", "complete"]);
+    shell.write(
+        "bare",
+        Vec::from_iter(counts.lines().filter(|line| !line.contains("s>"))).join("\n"),
+    );
+    shell.assert_fails("train bare --from-text-counts -o m.tg", &["bare", "no </s>"]);
+    shell.assert_fails("train cut --from-text-counts --tokenizer bpe -o m.tg", &["--tokenizer"]);
+}
+
+#[test]
+fn text_counts_are_lower_cased_like_text() {
+    let shell = Shell::with_model();
+    let counts = shell.run("count train.txt -o -").out;
+    shell.write("upper", counts.replace("the", "The"));
+    shell.run("train upper --from-text-counts --lowercase -o lower.tg");
+    assert_eq!(shell.perplexity("lower.tg"), shell.perplexity("model.tg"));
+}
+
+#[test]
+fn the_numbers_in_a_word_list_are_not_words() {
+    let shell = Shell::new();
+    shell.write("words", "the 900\nriver 40\n12\n");
+    shell.run("train train.txt --vocab words -o m.tg");
+    // Three words and three markers.
+    assert_eq!(shell.json("info m.tg")["ngrams"][0], 6);
+}
+
+#[test]
+fn null_text_is_blank_and_half_a_surrogate_pair_is_an_unknown_word() {
+    let records = "{\"text\":null}\n{\"text\":\"the \\ud83d\"}\n";
+    let scores = Shell::with_model().pipe(records, "score model.tg --field text").out;
+    let counts: Vec<_> = rows(&scores).iter().map(|row| (row[2], row[3])).collect();
+    assert_eq!(counts, [("1", "0"), ("3", "1")]);
+}
+
+#[test]
+fn filter_warns_when_the_field_is_forgotten() {
+    let printed = Shell::with_model().pipe("{\"text\":\"rain\"}\n", "filter model.tg - --annotate");
+    assert!(printed.err.contains("--field"), "{printed:?}");
+}
+
+#[cfg(feature = "subword")]
+#[test]
+fn completion_takes_the_whole_partial_word_under_subwords() {
+    let shell = Shell::new();
+    shell.run("train train.txt --tokenizer bpe -o m.tg");
+    let best = shell.run("predict m.tg 'the rive' --complete --top 1").out;
+    assert_eq!(rows(&best)[0][0], "Ġriver");
+}
