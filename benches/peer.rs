@@ -108,7 +108,8 @@ impl Bench {
         ];
         for (name, job, ours, theirs) in jobs.into_iter().filter(|job| self.options.wants(job.0)) {
             self.prepare(&[ours, theirs]);
-            let model = Model::open(self.folder.path().join(ours)).expect("our model");
+            let open = || Model::open(self.folder.path().join(ours)).expect("our model");
+            let model = open();
             let ids = model.vocabulary().encode_all(&self.options.test).expect("the test text");
             let tokens = ids.iter().filter(|&&id| id != BOS).count() as f64;
             let peer = format!(
@@ -123,7 +124,12 @@ impl Bench {
                     None,
                 )
             };
-            self.in_turn(name, || (seconds(|| job(&model, &ids)) / tokens, None), peer);
+            // Like the peer, each run starts by loading the model, which is not timed.
+            let own = || {
+                let model = open();
+                (seconds(|| job(&model, &ids)) / tokens, None)
+            };
+            self.in_turn(name, own, peer);
             if name.contains("batch") {
                 let ngrams = model.ngrams().iter().sum::<usize>() as f64;
                 let size = |file| {
