@@ -105,7 +105,7 @@ impl Comparison {
             .validation(0.1)
             .seed(self.seed)
             .apply(train.iter().map(AsRef::as_ref))?;
-        let test: Vec<&str> = test.iter().map(AsRef::as_ref).collect();
+        let test = Vec::from_iter(test.iter().map(AsRef::as_ref)).join("\n");
         let text = |lines: &[&str]| Input::from_text(lines.join("\n"));
         let count = |earlier: Option<&Counts>, lines: &[&str]| {
             let mut counter = SparseCounter::<str>::new(highest)?.tokenizer(self.tokenizer.clone());
@@ -116,11 +116,10 @@ impl Comparison {
         let most = count(None, &parts.train)?;
         let held_out = most.vocabulary().encode_all(text(&parts.validation))?;
         let counts = count(Some(&most), &parts.validation)?;
-        let test_ids = counts.vocabulary().encode_all(text(&test))?;
+        let test_ids = counts.vocabulary().encode_all(Input::from_text(&*test))?;
         if test_ids.is_empty() {
             return Err(Error::parameter("test text", "it is empty; give at least one line"));
         }
-        let test = test.join("\n");
 
         let outcomes = orders.par_iter().map(|&order| {
             let unseen_ngrams = unseen_share(&counts, &test_ids, order);

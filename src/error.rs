@@ -80,6 +80,11 @@ impl Error {
         Self::Parameter { name, problem: problem.into() }
     }
 
+    /// There is nothing to fit parameters on.
+    pub(crate) fn empty_held_out() -> Self {
+        Self::parameter("held-out text", "it is empty; give at least one line")
+    }
+
     pub(crate) fn io(action: &'static str, path: impl Into<PathBuf>, source: io::Error) -> Self {
         Self::Io { action, path: path.into(), source }
     }

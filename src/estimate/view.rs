@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::runtime::column::{Column, ranges};
 use crate::runtime::join::histogram;
 use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::smooth::MAX_COUNT_OF_COUNTS;
+use crate::trie::lacks_shorter_forms;
 use crate::trie::sorter::Run;
 use crate::trie::tally::Tally;
 
@@ -71,9 +72,7 @@ impl<'a> CountView<'a> {
             },
         )?;
         if self.level > 0 && totals[0] > 0 {
-            let problem =
-                "the counts have an n-gram without its shorter forms; count the text again";
-            return Err(Error::Incompatible(problem.into()));
+            return Err(lacks_shorter_forms());
         }
         Ok(totals)
     }

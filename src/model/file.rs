@@ -84,7 +84,6 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
         let Some(path) = native(&input) else { return arpa::read::read(input)?.into_model() };
         let file = Container::open(&path, Kind::Model)?;
-        memory::prefer_huge_pages(file.map.as_ptr(), if verify { file.map.len() } else { 0 });
         let load = || {
             let manifest: Manifest = file.manifest()?;
             match manifest.precision {
@@ -97,6 +96,7 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
         if !verify {
             return load();
         }
+        memory::prefer_huge_pages(file.map.as_ptr(), file.map.len());
         let (verified, model) = rayon::join(|| file.verify(&Workspace::unbounded()), load);
         verified.and(model)
     }

@@ -143,7 +143,7 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
             );
         }
         if probs.is_empty() {
-            return Err(Error::parameter("held-out text", "it is empty; give at least one line"));
+            return Err(Error::empty_held_out());
         }
         self.weights.fill(1.0 / parts as f64);
         for _ in 0..1000 {

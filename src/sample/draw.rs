@@ -54,7 +54,9 @@ impl<F: Float> Drawer<F> {
         let mut k = settings.top_k.unwrap_or(usize::MAX);
         // For top-p: the log of the total weight of all outcomes, if it is known.
         let mut ln_total = None;
-        if let Some(tiers) = model.tiers(state).filter(|_| settings.top_k.is_none()) {
+        if settings.top_k.is_none()
+            && let Some(tiers) = model.tiers(state)
+        {
             self.prepare(&tiers, settings);
             match self.try_tiers(&tiers, settings, uniform) {
                 Ok(id) => return Some(id),

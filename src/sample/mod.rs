@@ -124,17 +124,12 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
         let (mut ids, mut state) = (Vec::new(), state.clone());
         while ids.len() < self.max_len {
             workers::checkpoint()?;
-            match self.next(&state)? {
-                EOS => break,
-                BOS => {
-                    ids.push(BOS);
-                    state = self.model.start();
-                }
-                id => {
-                    ids.push(id);
-                    state = self.model.step(&state, id).1;
-                }
+            let id = self.next(&state)?;
+            if id == EOS {
+                break;
             }
+            ids.push(id);
+            state = if id == BOS { self.model.start() } else { self.model.step(&state, id).1 };
         }
         Ok(ids)
     }
@@ -151,9 +146,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
         T: Word,
     {
         let vocabulary = self.model.vocabulary();
-        let (mut tokens, ids) = vocabulary.cut_prefix(prompt)?;
+        let (tokens, ids) = vocabulary.cut_prefix(prompt)?;
         let drawn = self.ids(&self.model.state_after(&ids))?;
-        let given = tokens.drain(..).map(Into::into);
+        let given = tokens.into_iter().map(Into::into);
         let drawn = drawn.into_iter().filter(|&id| id != BOS).map(|id| vocabulary.spell(id));
         vocabulary.tokenizer().join(&given.chain(drawn).collect::<Vec<_>>())
     }

@@ -36,7 +36,7 @@ impl AddAlpha {
         held_out: &[Id],
     ) -> Result<Self> {
         if held_out.is_empty() {
-            return Err(Error::parameter("held-out text", "it is empty; give at least one line"));
+            return Err(Error::empty_held_out());
         }
         let mut cases = BTreeMap::new();
         counts.evidence(held_out, order, |seen, full| {

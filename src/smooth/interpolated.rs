@@ -44,7 +44,7 @@ impl Interpolated {
             ends.push(frequencies.len());
         });
         if frequencies.is_empty() {
-            return Err(Error::parameter("held-out text", "it is empty; give at least one line"));
+            return Err(Error::empty_held_out());
         }
         let uniform = 1.0 / counts.vocabulary().outcomes().len() as f64;
         let mut weights = vec![0.5; order.clamp(1, counts.order())];

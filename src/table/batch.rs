@@ -88,9 +88,9 @@ impl<L> View<'_, L> {
     }
 
     /// Ends the first `count` searches, which are in `level`, and replaces them by those of the
-    /// next level, whose number it returns. No
-    /// branch depends on the text: a search that fails writes where nothing is read. Tokens come
-    /// last first, so that a context's back-off weight is added after the next token's match.
+    /// next level, whose number it returns. No branch depends on the text: a search that fails
+    /// writes where nothing is read. Tokens come last first, so that a context's back-off weight
+    /// is added after the next token's match.
     #[inline(always)]
     fn pass<F: Float, const BLOCK: usize>(
         &self,

@@ -7,8 +7,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::search::{Probe, narrow};
-use super::{ABSENT, Level, Trie};
-use crate::error::{Error, Result};
+use super::{ABSENT, Level, Trie, lacks_shorter_forms};
+use crate::error::Result;
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::{Join, Lookup};
 use crate::runtime::memory::prefetch;
@@ -22,9 +22,7 @@ impl Trie {
             return Ok(&self.levels[1].words);
         }
         if self.links.get().is_none() && !self.link()?.is_empty() {
-            return Err(Error::Incompatible(
-                "the counts have an n-gram without its shorter forms; count the text again".into(),
-            ));
+            return Err(lacks_shorter_forms());
         }
         Ok(&self.links.get().expect("just linked")[level - 2])
     }

@@ -45,6 +45,13 @@ pub(crate) fn too_many(level: usize) -> Error {
     ))
 }
 
+/// Some n-gram's prefix or suffix was never counted.
+pub(crate) fn lacks_shorter_forms() -> Error {
+    Error::Incompatible(
+        "the counts have an n-gram without its shorter forms; count the text again".into(),
+    )
+}
+
 pub(crate) struct Trie {
     pub(crate) levels: Vec<Level>,
     pub(crate) workspace: Workspace,
