@@ -1,12 +1,15 @@
 //! Keeping or annotating records by their perplexity.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
 use crate::error::{Error, Result};
 use crate::float::Float;
+use crate::io::content::Content;
+use crate::io::encoding::encode;
 use crate::io::input::Input;
+use crate::io::json::{ascii_string, has_member};
+use crate::io::lines::content;
 use crate::io::output::Output;
-use crate::io::records::json_members;
+use crate::io::reader::Source;
+use crate::io::records::Record;
 use crate::metrics::Metrics;
 use crate::metrics::text::{Scored, score_records};
 use crate::model::LanguageModel;
@@ -16,11 +19,12 @@ use crate::vocabulary::token::Word;
 ///
 /// A record is a line of text or of JSON Lines. Those kept are written byte for byte as they
 /// came, in the input's encoding. A blank one has no perplexity, so any bound drops it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Filter {
     min: Option<f64>,
     max: Option<f64>,
     annotate: bool,
+    key: Option<String>,
 }
 
 /// What a [`Filter`] did.
@@ -47,7 +51,7 @@ impl Filter {
                 format!("{low} to {high}; use 0 <= min <= max"),
             ));
         }
-        Ok(Self { min, max, annotate: false })
+        Ok(Self { min, max, annotate: false, key: None })
     }
 
     /// Adds each record's perplexity: before a line of text, with a tab, or to a JSON object as
@@ -56,18 +60,36 @@ impl Filter {
         Self { annotate, ..self }
     }
 
+    /// Names the JSON member that [`annotate`](Self::annotate) adds. A record that has such a
+    /// member already is an error, so that nothing of it is lost.
+    #[must_use]
+    pub fn key(self, key: &str) -> Self {
+        Self { key: Some(key.to_owned()), ..self }
+    }
+
     /// Filters `input` into `output`.
+    ///
+    /// # Errors
+    /// If the input cannot be read or is the output, or if the output would replace a file that
+    /// is not text.
     pub fn run<'a, T: Word + ?Sized, F: Float>(
         &self,
         model: &(impl LanguageModel<T, F> + Sync),
         input: impl Into<Input>,
         output: impl Into<Output<'a>>,
     ) -> Result<Filtered> {
-        let reader = input.into().open()?;
-        let (encoding, json) = (reader.source.encoding, reader.source.field.is_some());
-        let visit = |record: Scored<'_, F>, (text, counts): &mut (String, Filtered)| {
+        let input = input.into();
+        let mut output = output.into();
+        output.existing().keep(&input)?;
+        let mut reader = input.open_to_copy()?;
+        let source = reader.source.clone();
+        if self.key.is_some() && !(self.annotate && source.field.is_some()) {
+            return Err(Error::parameter("--key", "it needs --annotate and --field"));
+        }
+        output.encoding = Some(source.encoding);
+        let visit = |scored: Scored<'_, F>, (bytes, counts): &mut (Vec<u8>, Filtered)| {
             let mut metrics = Metrics::new();
-            record.add_to(&mut metrics);
+            scored.add_to(&mut metrics);
             let perplexity = metrics.perplexity().unwrap_or(f64::NAN);
             counts.records += 1;
             counts.tokens += metrics.tokens() - metrics.lines();
@@ -76,22 +98,20 @@ impl Filter {
                 && self.max.is_none_or(|max| perplexity <= max)
             {
                 counts.kept += 1;
-                self.write(record.raw, perplexity, json, text);
+                self.write(scored.record, perplexity, &source, bytes)?;
             }
             Ok(())
         };
-        output.into().text(|sink| {
+        output.write(Content::Text, |sink| {
             let mut all = Filtered::default();
-            if reader.marked {
-                sink.put(&encode("\u{feff}", encoding))?;
-            }
-            score_records(model, reader, visit, |(text, counts)| {
+            sink.put(&std::mem::take(&mut reader.mark))?;
+            score_records(model, reader, visit, |(bytes, counts)| {
                 all.records += counts.records;
                 all.kept += counts.kept;
                 all.tokens += counts.tokens;
                 all.oov += counts.oov;
-                sink.put_now(&encode(text, encoding))?;
-                text.clear();
+                sink.put_now(bytes)?;
+                bytes.clear();
                 *counts = Filtered::default();
                 Ok(())
             })?;
@@ -99,34 +119,44 @@ impl Filter {
         })
     }
 
-    fn write(&self, raw: &str, perplexity: f64, json: bool, out: &mut String) {
-        let mut buffer = zmij::Buffer::new();
-        if !self.annotate || json && raw.trim_ascii().is_empty() {
-            return out.push_str(raw);
+    fn write(
+        &self,
+        record: &Record<'_>,
+        perplexity: f64,
+        source: &Source,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let (place, annotation) = self.annotation(record, perplexity, source)?;
+        out.extend_from_slice(&record.bytes[..place]);
+        out.extend_from_slice(&encode(&annotation, source.encoding));
+        out.extend_from_slice(&record.bytes[place..]);
+        Ok(())
+    }
+
+    /// The text to add to a record, and the place for it among the record's bytes.
+    fn annotation(
+        &self,
+        record: &Record<'_>,
+        perplexity: f64,
+        source: &Source,
+    ) -> Result<(usize, String)> {
+        let is_json = source.field.is_some();
+        if !self.annotate || is_json && content(record.line).is_empty() {
+            return Ok((0, String::new()));
         }
-        if !json {
-            return out.extend([buffer.format(perplexity), "\t", raw]);
+        let mut buffer = zmij::Buffer::new();
+        if !is_json {
+            return Ok((0, [buffer.format(perplexity), "\t"].concat()));
+        }
+        let key = self.key.as_deref().unwrap_or("perplexity");
+        if has_member(record.line, key) {
+            let problem = format!("the record has its own '{key}'; name another member with --key");
+            return Err(Error::line(&*source.name, record.number, problem));
         }
         let value = if perplexity.is_finite() { buffer.format(perplexity) } else { "null" };
-        let members = raw.contains("perplexity").then(|| json_members(raw).ok()).flatten();
-        match members.and_then(|members| Some(members.get("perplexity")?.get())) {
-            Some(old) => {
-                let start = old.as_ptr().addr() - raw.as_ptr().addr();
-                out.extend([&raw[..start], value, &raw[start + old.len()..]]);
-            }
-            None => {
-                let (members, end) = raw.split_at(raw.rfind('}').unwrap_or(0));
-                out.extend([members, ",\"perplexity\":", value, end]);
-            }
-        }
-    }
-}
-
-fn encode<'a>(text: &'a str, encoding: &'static Encoding) -> std::borrow::Cow<'a, [u8]> {
-    match encoding {
-        _ if encoding == UTF_8 => text.as_bytes().into(),
-        _ if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        _ if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => encoding.encode(text).0,
+        // From the closing brace on, the line is ASCII, which has one spelling in any encoding.
+        let end = &record.line[record.line.rfind('}').unwrap_or(0)..];
+        let place = record.bytes.len().saturating_sub(encode(end, source.encoding).len());
+        Ok((place, format!(",{}:{value}", ascii_string(key))))
     }
 }

@@ -7,7 +7,8 @@ use memchr::{memchr, memmem, memrchr};
 
 use super::{COMMENT, Extras};
 use crate::error::{Error, Result, excerpt};
-use crate::io::reader::{Chunk, Reader, lines};
+use crate::io::lines::lines;
+use crate::io::reader::{Chunk, Reader};
 use crate::trie::{MAX_NGRAMS, MAX_ORDER};
 
 /// Lines of free text that may come before `\data\`.

@@ -6,6 +6,7 @@ use super::{COMMENT, Extras};
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::float::Float;
+use crate::io::content::Content;
 use crate::io::output::Output;
 use crate::runtime::pipeline::each;
 use crate::trie::listing::{Line, Listing, Spellings};
@@ -27,7 +28,7 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
             return Err(no_arpa_form());
         }
         let spellings = Spellings::new(&self.vocabulary);
-        output.into().text(|sink| {
+        output.into().write(Content::Arpa, |sink| {
             sink.put(self.header(spellings.escaped).as_bytes())?;
             for (level, ln_probs) in self.ln_probs.iter().enumerate() {
                 let (ln_probs, ln_backoffs) =

@@ -7,6 +7,7 @@ use clap::Args;
 use super::options::{ModelFile, UsesModel, input, output};
 use super::score::{push_number, push_token};
 use super::terminal::Terminal;
+use crate::io::content::Content;
 use crate::{Error, Float, LanguageModel, Model, Result, Sampler};
 
 /// Generate lines of text from a model
@@ -57,7 +58,7 @@ impl UsesModel for Sample {
         let sampler = self.top_k.into_iter().try_fold(sampler, Sampler::top_k)?;
         let sampler = if self.greedy { sampler.greedy() } else { sampler };
         let mut sampler = if self.no_unk { sampler.exclude_unk() } else { sampler };
-        output("-".as_ref()).text(|sink| {
+        output("-".as_ref()).write(Content::Text, |sink| {
             // A subword or byte model can draw a line break, which would split the line.
             (0..self.lines).try_for_each(|_| {
                 sink.put((sampler.text(&self.prompt)?.replace(['\n', '\r'], " ") + "\n").as_bytes())
@@ -118,7 +119,7 @@ impl UsesModel for Predict {
         if let Some(prefix) = self.prefix.as_deref().filter(|&prefix| prefix != "-") {
             return terminal.print(&self.answer(model, prefix)?);
         }
-        output("-".as_ref()).text(|sink| {
+        output("-".as_ref()).write(Content::Text, |sink| {
             input("-".as_ref()).for_each(|prefix| {
                 let rows = match self.answer(model, prefix) {
                     Err(undefined @ Error::Undefined) => {

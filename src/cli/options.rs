@@ -1,12 +1,11 @@
 //! Arguments that several commands share, so that they mean the same everywhere.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use same_file::Handle;
 
 use super::terminal::Terminal;
+use crate::io::content::Content;
 use crate::{Error, Estimate, FileInfo, Float, Input, Layout, Model, Output, Result, Tokenizer};
 
 pub(super) fn is_standard(path: &Path) -> bool {
@@ -14,35 +13,20 @@ pub(super) fn is_standard(path: &Path) -> bool {
 }
 
 pub(super) fn input(path: &Path) -> Input {
-    if is_standard(path) { Input::from_reader("standard input", io::stdin()) } else { path.into() }
+    if is_standard(path) { Input::stdin() } else { path.into() }
 }
 
 pub(super) fn output(path: &Path) -> Output<'static> {
-    if is_standard(path) { Output::to_writer("standard output", io::stdout()) } else { path.into() }
+    if is_standard(path) { Output::stdout() } else { path.into() }
 }
 
 /// Refuses an output that would replace one of the texts it is made from.
 pub(super) fn keep_inputs<'a>(
-    output: &Path,
+    path: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    // Only regular files are opened, as opening a pipe could wait or lose what is in it.
-    let identify = |path: &Path, standard: fn() -> io::Result<Handle>| {
-        let handle = if is_standard(path) {
-            standard()
-        } else {
-            Handle::from_path(path.is_file().then_some(path)?)
-        };
-        handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|file| file.is_file()))
-    };
-    let Some(target) = identify(output, Handle::stdout) else { return Ok(()) };
-    match inputs.into_iter().find(|path| identify(path, Handle::stdin).as_ref() == Some(&target)) {
-        Some(path) => Err(Error::file(
-            input(path).name(),
-            "it is both an input and the output; choose another output",
-        )),
-        None => Ok(()),
-    }
+    let existing = output(path).existing();
+    inputs.into_iter().try_for_each(|path| existing.keep(&input(path)))
 }
 
 #[derive(Args)]
@@ -54,11 +38,15 @@ pub(super) struct Reading {
     /// Read JSON Lines, with each record's text in this field
     #[arg(long, value_name = "NAME")]
     field: Option<String>,
+    /// Take each line as a document, even if the text looks like JSON, a table or counts, or has no spaces
+    #[arg(long, conflicts_with = "field")]
+    plain_text: bool,
 }
 
 impl Reading {
     pub(super) fn input(&self, path: &Path) -> Result<Input> {
         let input = self.plain_input(path)?;
+        let input = if self.plain_text { input.plain_text() } else { input };
         Ok(if let Some(field) = &self.field { input.field(field) } else { input })
     }
 
@@ -161,6 +149,9 @@ pub(super) struct Destination {
     /// Write a native file about a third the size, with quantised weights and slower queries
     #[arg(long)]
     compact: bool,
+    /// Replace a file that is not a model, or is read-only
+    #[arg(long)]
+    force: bool,
 }
 
 impl Destination {
@@ -176,27 +167,13 @@ impl Destination {
                 "ARPA has no compact form; name a native file",
             ));
         }
-        // As when the model's name is forgotten in `train -o *.txt`.
-        let named_as_text = self.output.extension().is_some_and(|ending| ending == "txt");
-        if named_as_text
-            && self.output.is_file()
-            && matches!(FileInfo::read(&self.output), Ok(None))
-        {
-            return Err(Error::file(
-                &self.output,
-                "it is a text, and the model would replace it; choose another output",
-            ));
-        }
-        let output = output(&self.output);
-        if !self.is_arpa() {
-            output.check_uncompressed()?;
-        }
-        output.check()
+        let content = if self.is_arpa() { Content::Arpa } else { Content::NativeModel };
+        output(&self.output).force(self.force).check_for(content)
     }
 
     pub(super) fn write<F: Float>(&self, estimate: &Estimate<str, F>) -> Result<()> {
         let layout = if self.compact { Layout::Compact } else { Layout::Fast };
-        let output = output(&self.output);
+        let output = output(&self.output).force(self.force);
         if self.is_arpa() {
             estimate.write_arpa(output)
         } else {

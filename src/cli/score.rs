@@ -7,6 +7,8 @@ use clap::{ArgGroup, Args};
 
 use super::options::{ModelFile, Reading, UsesModel, input, keep_inputs, output};
 use super::terminal::{Terminal, figure};
+use crate::io::content::Content;
+use crate::io::prose::Purpose;
 use crate::metrics::text::{Scored, score_records};
 use crate::vocabulary::token::EOS;
 use crate::{Error, Float, LanguageModel, Metrics, Model, Result};
@@ -141,8 +143,8 @@ impl UsesModel for Score {
             row.push('\n');
             Ok(())
         };
-        let reader = self.reading.input(&self.text)?.open()?;
-        output("-".as_ref()).text(|sink| {
+        let reader = self.reading.input(&self.text)?.open_prose(Purpose::Scoring)?;
+        output("-".as_ref()).write(Content::Text, |sink| {
             score_records(model, reader, write_row, |rows| {
                 sink.put_now(rows.drain(..).as_str().as_bytes())
             })
@@ -172,6 +174,12 @@ pub(super) struct Filter {
     /// Add the perplexity to each record: as a first column, or as the JSON member "perplexity"
     #[arg(long, group = "task")]
     annotate: bool,
+    /// The JSON member that --annotate adds [default: perplexity]
+    #[arg(long, value_name = "NAME", requires_all = ["annotate", "field"])]
+    key: Option<String>,
+    /// Replace a file that is not text, or is read-only
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -185,7 +193,9 @@ impl UsesModel for Filter {
         keep_inputs(&self.output, [&self.input, &self.model.model])?;
         let filter =
             crate::Filter::new(self.min_perplexity, self.max_perplexity)?.annotate(self.annotate);
-        let done = filter.run(model, self.reading.input(&self.input)?, output(&self.output))?;
+        let filter = self.key.as_deref().into_iter().fold(filter, crate::Filter::key);
+        let output = output(&self.output).force(self.force);
+        let done = filter.run(model, self.reading.input(&self.input)?, output)?;
         warn_if_mostly_unknown(model, done.oov, done.tokens, terminal);
         terminal.say(format_args!("kept {} of {} records", done.kept, done.records));
         Ok(())

@@ -10,6 +10,7 @@ use super::smoothing::{Method, Smoothing};
 use super::terminal::Terminal;
 use crate::arpa::write::no_arpa_form;
 use crate::estimate::estimator::check_thresholds;
+use crate::io::content::Content;
 use crate::smooth::{AddAlpha, Interpolated};
 use crate::{Error, Float, Input, Result};
 
@@ -45,24 +46,26 @@ pub(super) struct Count {
     /// Write text counts, as SRILM's ngram-count -write does
     #[arg(long)]
     to_text_counts: bool,
+    /// Replace a file that is not counts, or is read-only
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     corpus: Corpus,
 }
 
 impl Count {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
-        let (output, as_text) =
-            (output(&self.output), self.to_text_counts || is_standard(&self.output));
-        if !as_text {
-            output.check_uncompressed()?;
-        }
-        if output.is_arpa() {
+        let (output, as_text) = (
+            output(&self.output).force(self.force),
+            self.to_text_counts || is_standard(&self.output),
+        );
+        if output.is_arpa() && !output.is_stdout() {
             return Err(Error::file(
                 &self.output,
                 "counts are not an ARPA model; use train, or another name",
             ));
         }
-        output.check()?;
+        output.check_for(if as_text { Content::TextCounts } else { Content::Shard })?;
         let survey = self.corpus.survey(&self.output)?;
         let counts = self.corpus.count(&survey, survey.order)?;
         let written = if as_text { counts.write_text(output) } else { counts.save(output) };

@@ -167,7 +167,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 other => other,
             });
         }
-        let mut reader = input.open()?;
+        let mut reader = input.open_prose(self.vocabulary.tokenizer().learning())?;
         self.sorter.expect(reader.size().unwrap_or(0) / 2);
         let (source, tokenizer) = (reader.source.clone(), self.vocabulary.tokenizer().clone());
         // Workers look up known words. New ones get their ids in the order of the text.

@@ -3,7 +3,9 @@
 use super::counts::Counts;
 use super::sparse::{NEW, SparseCounter, admit, charge};
 use crate::error::{Error, Result, excerpt};
+use crate::io::content::Content;
 use crate::io::input::Input;
+use crate::io::lines::without_mark;
 use crate::io::output::Output;
 use crate::io::reader::Chunk;
 use crate::runtime::pipeline::each;
@@ -22,7 +24,7 @@ impl<T: Spell + ?Sized> Counts<T> {
                            markers; write a count shard";
             return Err(Error::Incompatible(problem.into()));
         }
-        output.into().text(|sink| {
+        output.into().write(Content::TextCounts, |sink| {
             self.run.tallies.iter().enumerate().try_for_each(|(level, tally)| {
                 each(
                     "Writing",
@@ -63,7 +65,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
             list.clear();
             chunk.for_each_record(&source, |record| {
                 let start = pieces.spans.len();
-                pieces.push_words(&self.vocabulary.tokenizer().normalize(&record.text));
+                pieces
+                    .push_words(&self.vocabulary.tokenizer().normalize(without_mark(&record.text)));
                 lines.push((record.number, start..pieces.spans.len()));
                 Ok(())
             })?;

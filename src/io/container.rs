@@ -12,6 +12,7 @@ use memmap2::Mmap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::content::{Content, MODEL_MAGIC, SHARD_MAGIC};
 use super::output::{Output, Sink};
 use crate::error::{Error, Result};
 use crate::runtime::{memory, pipeline, workspace::Workspace};
@@ -32,8 +33,8 @@ pub(crate) enum Kind {
 impl Kind {
     fn magic(self) -> &'static [u8; 12] {
         match self {
-            Self::Model => b"\x89tallygram\0M",
-            Self::Counts => b"\x89tallygram\0C",
+            Self::Model => MODEL_MAGIC,
+            Self::Counts => SHARD_MAGIC,
         }
     }
 
@@ -82,7 +83,8 @@ pub(crate) fn write<M: Serialize>(
     kind: Kind,
     body: impl FnOnce(&mut Sections<'_, '_>) -> Result<M>,
 ) -> Result<()> {
-    output.binary(|sink| {
+    let content = if kind == Kind::Model { Content::NativeModel } else { Content::Shard };
+    output.write(content, |sink| {
         let mut sections = Sections { sink, checksum: Hasher::new(), len: 0 };
         sections.put(kind.magic())?;
         sections.put(&VERSION.to_le_bytes())?;

@@ -7,25 +7,39 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use liblzma::read::XzDecoder;
-use niffler::send::compression::Format;
+use same_file::Handle;
 
-use super::reader::{Reader, Source, Stream, read_error, read_some};
-use crate::error::{Error, Result};
-
-/// The longest line, in bytes.
-pub const MAX_LINE_BYTES: usize = 1 << 30;
+use super::compression::{Compression, Stream};
+use super::content::{Content, HEAD_BYTES};
+use super::encoding::{self, Undecoded};
+use super::prose::{ProseCheck, Purpose};
+use super::reader::{Reader, Source, read_error, read_some};
+use crate::error::Result;
 
 /// A source of text: a corpus, a test set or an ARPA file. Paths convert into one.
 ///
 /// gzip, zstd, xz and bzip2 are recognised by content, and UTF-16 by its byte-order mark. All
-/// other text must be UTF-8 unless [`encoding`](Self::encoding) says otherwise.
+/// other text must be UTF-8 unless [`encoding`](Self::encoding) says otherwise. Where documents
+/// are expected, JSON Lines, tables and counts are refused; see [`plain_text`](Self::plain_text).
+///
+/// ```
+/// use tallygram::Input;
+///
+/// let records = Input::from_text(r#"{"id": 1, "text": "the tide is out"}"#).field("text");
+/// assert_eq!(records.documents()?, ["the tide is out"]);
+/// assert_eq!(Input::from("examples/sample.txt").documents()?.len(), 1000);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub struct Input {
     name: Arc<Path>,
+    /// `None` for the file at `name`.
     stream: Option<Stream>,
     encoding: Option<&'static Encoding>,
     field: Option<Arc<str>>,
-    is_text: bool,
+    /// Whether the stream is UTF-8 from a program, rather than the bytes of a file.
+    is_decoded: bool,
+    is_stdin: bool,
+    is_plain_text: bool,
 }
 
 impl<P: AsRef<Path>> From<P> for Input {
@@ -35,7 +49,9 @@ impl<P: AsRef<Path>> From<P> for Input {
             stream: None,
             encoding: None,
             field: None,
-            is_text: false,
+            is_decoded: false,
+            is_stdin: false,
+            is_plain_text: false,
         }
     }
 }
@@ -47,28 +63,53 @@ impl std::fmt::Debug for Input {
 }
 
 impl Input {
-    /// Text from any reader. `name` stands for it in error messages.
+    /// Text from any reader. `name` stands for it in error messages. If it is the path of a file,
+    /// that file is taken to be what is read, and no job replaces it.
     pub fn from_reader(name: impl AsRef<Path>, reader: impl Read + Send + 'static) -> Self {
         Self { stream: Some(Box::new(reader)), ..Self::from(name) }
     }
 
-    /// Text that is in memory. It is taken as it is, without the checks that catch a wrong file.
-    pub fn from_text(text: impl Into<String>) -> Self {
-        Self { is_text: true, ..Self::from_reader("the text", Cursor::new(text.into())) }
+    /// Standard input.
+    pub fn stdin() -> Self {
+        Self { is_stdin: true, ..Self::from_reader("standard input", io::stdin()) }
     }
 
-    /// Decodes with the encoding that has this WHATWG label, such as `latin1` or `koi8-r`.
-    pub fn encoding(mut self, label: &str) -> Result<Self> {
-        let problem = || format!("'{label}' is unknown; use a label such as latin1 or utf-16le");
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
-        self.encoding = Some(encoding.ok_or_else(|| Error::parameter("encoding", problem()))?);
-        Ok(self)
+    /// Text that is in memory. It is taken as it is, without the checks that catch a wrong file.
+    pub fn from_text(text: impl Into<String>) -> Self {
+        let input = Self::from_reader("the text", Cursor::new(text.into()));
+        Self { is_decoded: true, is_plain_text: true, ..input }
+    }
+
+    /// Text that a program hands over piece by piece, as it is needed. The pieces are joined as
+    /// they are, so lines need their line ends. `name` is as for [`from_reader`](Self::from_reader).
+    pub fn from_pieces(
+        name: impl AsRef<Path>,
+        pieces: impl Iterator<Item = Result<String>> + Send + 'static,
+    ) -> Self {
+        let joined = Joined { pieces: pieces.fuse(), piece: Cursor::default() };
+        Self { is_decoded: true, ..Self::from_reader(name, joined) }
+    }
+
+    /// Decodes with the encoding that has this WHATWG label or Python codec name, such as
+    /// `latin1`, `koi8-r` or `cp932`.
+    ///
+    /// # Errors
+    /// If no encoding has that name.
+    pub fn encoding(self, label: &str) -> Result<Self> {
+        Ok(Self { encoding: Some(encoding::named(label)?), ..self })
     }
 
     /// Reads JSON Lines, taking each record's text from the string field `name`.
-    pub fn field(mut self, name: &str) -> Self {
-        self.field = Some(name.into());
-        self
+    #[must_use]
+    pub fn field(self, name: &str) -> Self {
+        Self { field: Some(name.into()), ..self }
+    }
+
+    /// Takes each line as a document even if the input looks like JSON Lines, a table, counts or a
+    /// list of files, or is Chinese or Japanese that would be split on spaces it does not have.
+    #[must_use]
+    pub fn plain_text(self) -> Self {
+        Self { is_plain_text: true, ..self }
     }
 
     /// The path, or the name given to [`from_reader`](Self::from_reader).
@@ -81,67 +122,152 @@ impl Input {
         self.stream.is_none().then(|| self.name.to_path_buf())
     }
 
+    /// The regular file that is read, if there is one.
+    pub(super) fn identity(&self) -> Option<Handle> {
+        if self.is_stdin { regular(Handle::stdin()) } else { identity(&self.name) }
+    }
+
+    /// Opens the input without asking what its lines hold.
     pub(crate) fn open(self) -> Result<Reader> {
-        let failed = |error| Error::io("read", &*self.name, error);
-        let (stream, size): (Stream, _) = match self.stream {
-            Some(stream) => (stream, None),
+        self.open_with(None, false)
+    }
+
+    /// Opens an input that should have one document, or one JSON record, on each line.
+    pub(crate) fn open_prose(self, purpose: Purpose) -> Result<Reader> {
+        self.open_with(Some(purpose), false)
+    }
+
+    /// [`Self::open_prose`] for scoring, with each record's bytes kept as they came.
+    pub(crate) fn open_to_copy(self) -> Result<Reader> {
+        self.open_with(Some(Purpose::Scoring), true)
+    }
+
+    fn open_with(mut self, purpose: Option<Purpose>, keep_undecoded: bool) -> Result<Reader> {
+        let unpacked = self.unpack()?;
+        let mut stream = unpacked.stream;
+        let mut undecoded = None;
+        if keep_undecoded && unpacked.encoding != UTF_8 {
+            let (copying, kept) = Undecoded::of(stream, unpacked.encoding);
+            stream = copying;
+            undecoded = Some(kept);
+        }
+        let from_program = self.is_decoded;
+        let purpose = purpose.filter(|_| !self.is_plain_text && self.field.is_none());
+        let source = Source {
+            name: self.name,
+            field: self.field,
+            encoding: unpacked.encoding,
+            is_file: !self.is_decoded,
+        };
+        let mut reader = Reader::new(source, decoded(stream, unpacked.encoding));
+        reader.mark = unpacked.mark;
+        reader.compression = unpacked.compression;
+        reader.size = unpacked.size;
+        reader.undecoded = undecoded;
+        reader.prose_check =
+            purpose.map(|purpose| ProseCheck { purpose, from_program, head: Vec::new() });
+        Ok(reader)
+    }
+
+    /// What the file at `path` holds, if any text in it is in `encoding` or has a byte-order mark.
+    pub(super) fn content_at(path: &Path, encoding: Option<&'static Encoding>) -> Content {
+        let read_head = || {
+            let unpacked = Self { encoding, ..Self::from(path) }.unpack().ok()?;
+            let mut head = Vec::new();
+            let mut stream = decoded(unpacked.stream, unpacked.encoding).take(HEAD_BYTES as u64);
+            stream.read_to_end(&mut head).ok().map(|_| head)
+        };
+        read_head().map_or(Content::Other, |head| Content::of(&head))
+    }
+
+    fn unpack(&mut self) -> Result<Unpacked> {
+        let name = &*self.name;
+        let failed = |error| read_error(name, None, error);
+        let mut size = None;
+        let stream = match self.stream.take() {
+            Some(stream) => stream,
             None => {
-                let file = File::open(&self.name).map_err(failed)?;
-                let size = file.metadata().map_err(failed)?.len();
-                (Box::new(file), Some(size).filter(|&size| size > 0))
+                let file = File::open(name).map_err(failed)?;
+                size = Some(file.metadata().map_err(failed)?.len()).filter(|&size| size > 0);
+                Box::new(file)
             }
         };
-        let (head, stream) = peek(stream).map_err(failed)?;
-        let (stream, format) = if self.is_text {
-            (stream, Format::No)
-        } else {
-            decompress(&head, stream).map_err(failed)?
-        };
-        let (head, mut stream) = peek(stream).map_err(|e| read_error(&self.name, format, e))?;
-        let marked =
-            Encoding::for_bom(&head).filter(|_| !self.is_text).map(|(encoding, _)| encoding);
-        let encoding = marked.or(self.encoding.filter(|_| !self.is_text)).unwrap_or(UTF_8);
-        if marked.is_some() || encoding != UTF_8 {
-            let mut decoder = DecodeReaderBytesBuilder::new();
-            decoder.encoding(Some(encoding).filter(|_| marked.is_none()));
-            stream = Box::new(decoder.utf8_passthru(true).strip_bom(true).build(stream));
+        if self.is_decoded {
+            return Ok(Unpacked { stream, compression: None, encoding: UTF_8, mark: vec![], size });
         }
-        let source =
-            Source { name: self.name, field: self.field, encoding, is_file: !self.is_text };
-        Ok(Reader::new(
-            source,
-            marked.is_some(),
-            stream,
-            format,
-            size.filter(|_| format == Format::No),
-        ))
+        let (mut head, mut stream) = peek(stream).map_err(failed)?;
+        let compression = Compression::of_content(&head);
+        if let Some(format) = compression {
+            let unpacked = format.decoder(Box::new(Cursor::new(head).chain(stream)));
+            (head, stream) =
+                unpacked.and_then(peek).map_err(|e| read_error(name, compression, e))?;
+            size = None;
+        }
+        let named = self.encoding.filter(|_| Content::of_magic(&head).is_none());
+        let (encoding, mark_len) = Encoding::for_bom(&head).unwrap_or((named.unwrap_or(UTF_8), 0));
+        let mark: Vec<u8> = head.drain(..mark_len).collect();
+        let size =
+            size.filter(|_| encoding == UTF_8).map(|size| size.saturating_sub(mark_len as u64));
+        let stream = Box::new(Cursor::new(head).chain(stream));
+        Ok(Unpacked { stream, compression, encoding, mark, size })
     }
 }
 
-/// The first bytes of `stream`, and the whole stream again. A short first line is enough, so
-/// that a program feeding one line at a time is not kept waiting.
+/// An input's bytes after any compression and byte-order mark.
+struct Unpacked {
+    stream: Stream,
+    compression: Option<Compression>,
+    encoding: &'static Encoding,
+    mark: Vec<u8>,
+    /// The size of the text in UTF-8, if it is known.
+    size: Option<u64>,
+}
+
+/// `stream` as UTF-8. What should be UTF-8 already is checked later, where its line is known.
+fn decoded(stream: Stream, encoding: &'static Encoding) -> Stream {
+    if encoding == UTF_8 {
+        return stream;
+    }
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Box::new(decoder.encoding(Some(encoding)).bom_sniffing(false).build(stream))
+}
+
+/// The first bytes of `stream`, and the rest of it. A short first line is enough, so that a
+/// program feeding one line at a time is not kept waiting.
 fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut head = Vec::new();
     let mut buffer = [0; 1 << 14];
     while head.len() < 32 && !head.ends_with(b"\n") {
         match read_some(&mut stream, &mut buffer)? {
-            0 => return Ok((head.clone(), Box::new(Cursor::new(head)))),
+            0 => return Ok((head, Box::new(io::empty()))),
             read => head.extend(&buffer[..read]),
         }
     }
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+    Ok((head, stream))
 }
 
-/// Undoes the compression of a stream that starts with `head`.
-fn decompress(head: &[u8], stream: Stream) -> io::Result<(Stream, Format)> {
-    match niffler::sniff(Box::new(head)).map_or(niffler::Format::No, |(_, format)| format) {
-        niffler::Format::No => Ok((stream, Format::No)),
-        // niffler would take any text that starts with "BZ" for bzip2,
-        niffler::Format::Bzip if !matches!(head, [_, _, b'h', b'1'..=b'9', b'1' | 0x17, ..]) => {
-            Ok((stream, Format::No))
+/// The regular file at `path`. Nothing else is opened, as opening a pipe could wait or lose what
+/// is in it.
+pub(super) fn identity(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok()).flatten()
+}
+
+pub(super) fn regular(handle: io::Result<Handle>) -> Option<Handle> {
+    handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|file| file.is_file()))
+}
+
+/// Strings as one stream.
+struct Joined<I> {
+    pieces: I,
+    piece: Cursor<String>,
+}
+
+impl<I: Iterator<Item = Result<String>>> Read for Joined<I> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.piece.position() == self.piece.get_ref().len() as u64 {
+            let Some(next) = self.pieces.next() else { return Ok(0) };
+            self.piece = Cursor::new(next.map_err(io::Error::other)?);
         }
-        // and would stop after the first of several xz streams.
-        niffler::Format::Lzma => Ok((Box::new(XzDecoder::new_multi_decoder(stream)), Format::Lzma)),
-        _ => niffler::send::get_reader(stream).map_err(io::Error::other),
+        self.piece.read(buffer)
     }
 }

@@ -1,7 +1,14 @@
 //! Files: one reader for all text, one writer for all output, and the envelope of native files.
 
+mod compression;
 pub(crate) mod container;
+pub(crate) mod content;
+pub(crate) mod encoding;
 pub(crate) mod input;
+pub(crate) mod json;
+pub(crate) mod lines;
 pub(crate) mod output;
+pub(crate) mod prose;
 pub(crate) mod reader;
 pub(crate) mod records;
+mod target;

@@ -1,30 +1,55 @@
-//! Writing a file so that it appears whole or not at all.
+//! Writing a file so that it appears whole or not at all, and replaces only its own kind.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-use niffler::send::compression::Format;
+use encoding_rs::Encoding;
+use same_file::Handle;
 
+use super::compression::{Compression, ending};
+use super::content::Content;
+use super::input::{Input, identity, regular};
+use super::target::{Target, is_stream};
 use crate::error::{Error, Result};
-use crate::runtime::memory;
-
-const COMPRESSED: [(&str, Format); 4] =
-    [("gz", Format::Gzip), ("zst", Format::Zstd), ("xz", Format::Lzma), ("bz2", Format::Bzip)];
+use crate::runtime::workers;
 
 /// Where a model or text is written. Paths convert into one.
 ///
 /// A file is replaced atomically once all is written, so a failed or killed run leaves the old
 /// one. Text is compressed if the name ends in `.gz`, `.zst`, `.xz` or `.bz2`.
+///
+/// An output replaces only an empty file or one of its own kind, as the content shows: a model,
+/// counts, text or a plot. Any other file, or a read-only one, needs [`force`](Self::force).
+///
+/// ```
+/// use tallygram::{Counter, Output, SparseCounter};
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("notes");
+///
+/// let mut counter = SparseCounter::<str>::new(2)?;
+/// counter.add_text("the tide is out")?;
+/// let counts = counter.finish()?;
+///
+/// Output::from(&path).write_text("a text of mine")?;
+/// assert!(counts.save(&path).is_err());
+/// counts.save(Output::from(&path).force(true))?;
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub struct Output<'a> {
     name: PathBuf,
+    /// `None` for the file at `name`.
     writer: Option<Box<dyn Write + Send + 'a>>,
+    is_stdout: bool,
+    force: bool,
+    /// The encoding of the text to be written, and so of an earlier run's.
+    pub(crate) encoding: Option<&'static Encoding>,
 }
 
 impl<P: AsRef<Path>> From<P> for Output<'_> {
     fn from(path: P) -> Self {
-        Self { name: path.as_ref().to_owned(), writer: None }
+        let name = path.as_ref().to_owned();
+        Self { name, writer: None, is_stdout: false, force: false, encoding: None }
     }
 }
 
@@ -41,70 +66,137 @@ impl<'a> Output<'a> {
         Self { writer: Some(Box::new(writer)), ..Self::from(name) }
     }
 
+    /// Standard output. A model is written to it as ARPA.
+    pub fn stdout() -> Self {
+        Self { is_stdout: true, ..Self::to_writer("standard output", io::stdout()) }
+    }
+
+    /// Replaces a file of another kind, or a read-only one. A text that the same job reads is
+    /// still never replaced.
+    #[must_use]
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
     /// Fails now if the file could not be created, so that a long job does not fail at its end.
+    ///
+    /// # Errors
+    /// If the folder is missing or cannot be written to.
     pub fn check(&self) -> Result<()> {
-        let device = fs::metadata(&self.name).is_ok_and(|m| !m.is_file() && !m.is_dir());
-        if self.writer.is_none() && !device {
+        if self.writer.is_none() && !is_stream(&self.name) {
             Target::create(&self.name).map_err(|error| Error::io("write", &self.name, error))?;
         }
         Ok(())
     }
 
     /// Writes `text` as the whole output.
+    ///
+    /// # Errors
+    /// If the file cannot be written, or is of another kind than `text`.
     pub fn write_text(self, text: &str) -> Result<()> {
-        self.text(|sink| sink.put(text.as_bytes()))
+        let content = if text.is_empty() { Content::Text } else { Content::of(text.as_bytes()) };
+        self.write(content, |sink| sink.put(text.as_bytes()))
     }
 
-    fn compression(&self) -> Format {
-        let extension = self.name.extension().unwrap_or_default();
-        let found = COMPRESSED.iter().find(|(ending, _)| extension.eq_ignore_ascii_case(ending));
-        found.map_or(Format::No, |&(_, format)| format)
+    pub(crate) fn name(&self) -> &Path {
+        &self.name
     }
 
-    /// Whether the name ends in `.arpa`, before any compression ending.
+    pub(crate) fn is_stdout(&self) -> bool {
+        self.is_stdout
+    }
+
+    /// Whether a model is to be written as ARPA.
     pub(crate) fn is_arpa(&self) -> bool {
-        let name = match self.compression() {
-            Format::No => self.name.clone(),
-            _ => self.name.with_extension(""),
-        };
-        name.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("arpa"))
+        self.is_stdout || ending(&self.name) == "arpa"
     }
 
-    /// [`Self::text`] for files that are mapped, and so cannot be compressed.
-    pub(crate) fn binary<R>(self, write: impl FnOnce(&mut Sink<'_>) -> Result<R>) -> Result<R> {
-        self.check_uncompressed()?;
-        self.text(write)
+    /// The regular file that is there now, if there is one.
+    pub(crate) fn existing(&self) -> Existing {
+        Existing(match self.writer {
+            None => identity(&self.name),
+            Some(_) if self.is_stdout => regular(Handle::stdout()),
+            Some(_) => None,
+        })
     }
 
-    pub(crate) fn check_uncompressed(&self) -> Result<()> {
-        if self.compression() != Format::No {
+    /// Fails now for whatever would stop [`Self::write`] from starting.
+    pub(crate) fn check_for(&self, content: Content) -> Result<()> {
+        self.check()?;
+        self.check_content(content)
+    }
+
+    fn check_content(&self, content: Content) -> Result<()> {
+        let refuse = |problem: String| Err(Error::file(&self.name, problem));
+        let is_mapped = matches!(content, Content::NativeModel | Content::Shard);
+        if is_mapped && Compression::of_name(&self.name).is_some() {
             let problem = "a native file is mapped and cannot be compressed; drop the ending, or \
                            put .arpa before it for a compressed ARPA model";
-            return Err(Error::file(&self.name, problem));
+            return refuse(problem.into());
+        }
+        if self.force || self.writer.is_some() || is_stream(&self.name) || !self.name.is_file() {
+            return Ok(());
+        }
+        let remedy = "choose another output, or replace it with --force";
+        if is_read_only(&self.name) {
+            return refuse(format!("it is read-only; {remedy}"));
+        }
+        let old = Input::content_at(&self.name, self.encoding);
+        if old != Content::Empty && old.name() != content.name() {
+            let [old, new] = [old, content].map(Content::name);
+            return refuse(format!("it is {old}, and {new} would replace it; {remedy}"));
         }
         Ok(())
     }
 
     /// Calls `write`, and makes the output final if that succeeds.
-    pub(crate) fn text<R>(self, write: impl FnOnce(&mut Sink<'_>) -> Result<R>) -> Result<R> {
-        let (format, name) = (self.compression(), &self.name);
+    pub(crate) fn write<R>(
+        self,
+        content: Content,
+        write: impl FnOnce(&mut Sink<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.check_content(content)?;
+        let name = &self.name;
         let failed = |error| Error::io("write", name, error);
         let target = match self.writer {
             Some(writer) => Target::Stream(writer),
             None => Target::create(name).map_err(failed)?,
         };
-        let mut latch = Latch { out: BufWriter::with_capacity(1 << 16, target), error: None };
-        let mut writer =
-            niffler::send::get_writer(Box::new(&mut latch), format, niffler::Level::Three)
-                .map_err(|error| failed(io::Error::other(error)))?;
-        let result = write(&mut Sink { out: &mut *writer, name, live: format == Format::No })?;
-        // A compressor writes its end when dropped, and only the latch learns if that fails.
-        drop(writer);
-        latch.error.take().map_or_else(|| latch.out.flush(), Err).map_err(failed)?;
-        if let (Target::File(BlockFile { mut file, block, .. }), _) = latch.out.into_parts() {
-            file.write_all(&block).and_then(|()| file.commit()).map_err(failed)?;
-        }
+        let mut out = BufWriter::with_capacity(1 << 16, target);
+        let result = match Compression::of_name(name) {
+            None => write(&mut Sink { out: &mut out, name, is_live: true })?,
+            Some(compression) => compression
+                .encode(&mut out, |out| write(&mut Sink { out, name, is_live: false }))
+                .map_err(failed)??,
+        };
+        workers::checkpoint()?;
+        out.into_inner().map_err(Into::into).and_then(Target::commit).map_err(failed)?;
         Ok(result)
+    }
+}
+
+fn is_read_only(path: &Path) -> bool {
+    // The mode counts even for a user whom the system lets write to anything.
+    fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly())
+        || File::options()
+            .append(true)
+            .open(path)
+            .is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
+/// The file that an output would replace or add to.
+#[derive(Default)]
+pub(crate) struct Existing(Option<Handle>);
+
+impl Existing {
+    /// Fails if `input` is that file.
+    pub(crate) fn keep(&self, input: &Input) -> Result<()> {
+        if self.0.is_some() && self.0 == input.identity() {
+            let problem = "it is both an input and the output; choose an output that is not also \
+                           an input";
+            return Err(Error::file(input.name(), problem));
+        }
+        Ok(())
     }
 }
 
@@ -112,7 +204,8 @@ impl<'a> Output<'a> {
 pub(crate) struct Sink<'a> {
     out: &'a mut (dyn Write + Send),
     name: &'a Path,
-    live: bool,
+    /// Whether flushing gets bytes to a reader at no cost in size.
+    is_live: bool,
 }
 
 impl Sink<'_> {
@@ -123,88 +216,9 @@ impl Sink<'_> {
     /// [`Self::put`] for answers that a reader may be waiting for.
     pub(crate) fn put_now(&mut self, bytes: &[u8]) -> Result<()> {
         self.put(bytes)?;
-        match self.live {
-            true => self.out.flush().map_err(|error| Error::io("write", self.name, error)),
-            false => Ok(()),
+        if self.is_live {
+            self.out.flush().map_err(|error| Error::io("write", self.name, error))?;
         }
-    }
-}
-
-enum Target<'a> {
-    File(BlockFile),
-    Stream(Box<dyn Write + Send + 'a>),
-}
-
-/// A file is written in blocks the size of a huge page. The system can then cache and map it in
-/// huge pages, which makes queries on a fresh model much faster.
-const BLOCK_BYTES: usize = 2 << 20;
-
-struct BlockFile {
-    file: AtomicWriteFile,
-    block: Vec<u8>,
-    written: u64,
-}
-
-impl Target<'_> {
-    fn create(path: &Path) -> io::Result<Self> {
-        if path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        // A pipe, a device or another name for an open file must be written, not replaced.
-        let descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-            .iter()
-            .any(|name| path.starts_with(name));
-        if descriptor || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            return Ok(Self::Stream(Box::new(File::options().append(true).open(path)?)));
-        }
-        let through_links = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        Ok(Self::File(BlockFile {
-            file: AtomicWriteFile::open(through_links)?,
-            block: Vec::new(),
-            written: 0,
-        }))
-    }
-}
-
-impl Write for Target<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Stream(stream) => stream.write(bytes),
-            Self::File(BlockFile { file, block, written }) => {
-                let taken = bytes.len().min(BLOCK_BYTES - block.len());
-                block.extend_from_slice(&bytes[..taken]);
-                if block.len() == BLOCK_BYTES {
-                    file.write_all(block)?;
-                    memory::start_writeback(file.as_file(), *written, BLOCK_BYTES as u64);
-                    *written += BLOCK_BYTES as u64;
-                    block.clear();
-                }
-                Ok(taken)
-            }
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        match self {
-            Self::Stream(stream) => stream.flush(),
-            Self::File(_) => Ok(()),
-        }
-    }
-}
-
-/// A writer that remembers whether it ever failed.
-struct Latch<W> {
-    out: W,
-    error: Option<io::Error>,
-}
-
-impl<W: Write> Write for Latch<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.out.write_all(bytes);
-        written.inspect_err(|error| self.error = Some(error.kind().into())).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+        Ok(())
     }
 }

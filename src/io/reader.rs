@@ -1,18 +1,21 @@
 //! An open input, read in chunks of whole lines.
 
-use super::container::Kind;
-use super::input::MAX_LINE_BYTES;
-use crate::error::{Error, Result};
-use crate::runtime::workers;
-use encoding_rs::Encoding;
-use niffler::send::compression::Format;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-const CHUNK_BYTES: usize = 1 << 17;
+use encoding_rs::Encoding;
 
-pub(super) type Stream = Box<dyn Read + Send>;
+use super::compression::{Compression, Stream};
+use super::content::Content;
+use super::encoding::Undecoded;
+use super::lines::MAX_LINE_BYTES;
+use super::prose::ProseCheck;
+use crate::error::{Error, Result};
+use crate::runtime::workers;
+
+/// How much is read at a time. A chunk is longer only if a line is.
+pub(crate) const CHUNK_BYTES: usize = 1 << 17;
 
 /// What every chunk of one input has in common.
 pub(crate) struct Source {
@@ -23,78 +26,115 @@ pub(crate) struct Source {
     pub(crate) is_file: bool,
 }
 
+/// Finds a place near the end of some text at which its line can be broken.
+type FindBreak = Box<dyn Fn(&[u8]) -> Option<usize> + Send>;
+
 pub(crate) struct Reader {
     pub(crate) source: Arc<Source>,
-    /// Whether the text began with a byte-order mark.
-    pub(crate) marked: bool,
+    /// The byte-order mark that the text began with, if any.
+    pub(crate) mark: Vec<u8>,
+    pub(super) compression: Option<Compression>,
+    pub(super) size: Option<u64>,
+    pub(super) undecoded: Option<Undecoded>,
+    pub(super) prose_check: Option<ProseCheck>,
+    find_break: Option<FindBreak>,
     stream: Stream,
-    format: Format,
-    size: Option<u64>,
-    /// The start of a line whose end has not been read.
+    /// What has been read of the next chunk.
     rest: Vec<u8>,
+    /// How much of the present line earlier chunks have held.
+    line_bytes: usize,
     lines: u64,
     bytes: u64,
 }
 
 impl Reader {
-    pub(super) fn new(
-        source: Source,
-        marked: bool,
-        stream: Stream,
-        format: Format,
-        size: Option<u64>,
-    ) -> Self {
+    pub(super) fn new(source: Source, stream: Stream) -> Self {
         Self {
             source: Arc::new(source),
-            marked,
+            mark: Vec::new(),
+            compression: None,
+            size: None,
+            undecoded: None,
+            prose_check: None,
+            find_break: None,
             stream,
-            format,
-            size,
             rest: Vec::new(),
+            line_bytes: 0,
             lines: 0,
             bytes: 0,
         }
     }
 
+    /// Has a long line of plain text come in several chunks, so that it is never held whole.
+    pub(crate) fn break_long_lines(&mut self, find_break: FindBreak) {
+        self.find_break = self.source.field.is_none().then_some(find_break);
+    }
+
     /// Fills `chunk` with the lines that have arrived, at least one. False at the end.
     pub(crate) fn fill(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        let is_first = self.bytes == 0;
+        chunk.first_line = self.lines + 1;
+        chunk.starts_mid_line = self.line_bytes > 0;
+        self.read_lines(chunk)?;
+        self.line_bytes = if chunk.ends_mid_line { self.line_bytes + chunk.len } else { 0 };
+
+        let bytes = chunk.bytes();
+        let line_ends = memchr::memchr_iter(b'\n', bytes).count() as u64;
+        if is_first && self.source.is_file && lone_returns(bytes) >= line_ends.max(1) {
+            let problem = "its lines end in CR alone; save it with LF or CRLF";
+            return Err(Error::file(&*self.source.name, problem));
+        }
+        let at_end = bytes.is_empty() || Some(self.bytes) == self.size && self.rest.is_empty();
+        if let Some(check) = self.prose_check.take_if(|check| check.add(bytes) || at_end) {
+            check.judge(&self.source.name)?;
+        }
+        if let Some(undecoded) = &mut self.undecoded {
+            let unended = !bytes.ends_with(b"\n");
+            chunk.undecoded = Some(undecoded.take_lines(line_ends + u64::from(unended)));
+        }
+        self.lines += line_ends;
+        workers::report("Reading", self.bytes, self.size);
+        Ok(chunk.len > 0)
+    }
+
+    /// Reads up to the last line end that has arrived, a break, or the end of the input.
+    fn read_lines(&mut self, chunk: &mut Chunk) -> Result<()> {
         let name = &*self.source.name;
         let mut len = self.rest.len();
-        chunk.grow(len)[..len].copy_from_slice(&self.rest);
+        chunk.buffer.truncate(2 * CHUNK_BYTES);
+        chunk.buffer.shrink_to(4 * CHUNK_BYTES);
+        chunk.grow(len).copy_from_slice(&self.rest);
+        chunk.ends_mid_line = false;
         chunk.len = loop {
             // A small file gets a small buffer, since fresh memory is most of its cost.
-            let left =
-                self.size.map_or(u64::MAX, |size| size.saturating_sub(self.bytes) + (1 << 14));
-            let space = &mut chunk.grow(len + left.min(CHUNK_BYTES as u64) as usize)[len..];
-            let read =
-                read_some(&mut self.stream, space).map_err(|e| read_error(name, self.format, e))?;
+            let left = self.size.map(|size| size.saturating_sub(self.bytes) + (1 << 14));
+            let wanted = left.map_or(CHUNK_BYTES, |left| left.min(CHUNK_BYTES as u64) as usize);
+            let space = &mut chunk.grow(len + wanted)[len..];
+            let read = read_some(&mut self.stream, space)
+                .map_err(|error| read_error(name, self.compression, error))?;
             if self.bytes == 0 && self.source.is_file {
                 refuse_binary(name, &space[..read])?;
             }
             self.bytes += read as u64;
             let line_end = memchr::memrchr(b'\n', &space[..read]).map(|at| len + at + 1);
             len += read;
-            match line_end {
-                Some(end) => break end,
-                None if read == 0 => break len,
-                None if len > MAX_LINE_BYTES => {
-                    let problem = "the line is longer than the limit of 1 GiB; break it up";
-                    return Err(Error::line(name, self.lines + 1, problem));
-                }
-                None => workers::checkpoint()?,
+            if let Some(end) = line_end.or((read == 0).then_some(len)) {
+                break end;
             }
+            if self.line_bytes + len > MAX_LINE_BYTES {
+                let problem = "the line is longer than the limit of 1 GiB; break it up";
+                return Err(Error::line(name, self.lines + 1, problem));
+            }
+            let find_break = self.find_break.as_ref().filter(|_| len >= CHUNK_BYTES);
+            if let Some(place) = find_break.and_then(|find| find(&chunk.buffer[..len])) {
+                chunk.ends_mid_line = true;
+                break place;
+            }
+            workers::checkpoint()?;
         };
         self.rest.clear();
         self.rest.extend(&chunk.buffer[chunk.len..len]);
-        let bytes = &chunk.buffer[..chunk.len];
-        let lines = memchr::memchr_iter(b'\n', bytes).count() as u64;
-        if self.source.is_file && self.lines + lines == 0 && bytes.trim_ascii().contains(&b'\r') {
-            return Err(Error::file(name, "its lines end in CR alone; save it with LF or CRLF"));
-        }
-        chunk.first_line = self.lines + 1;
-        self.lines += lines;
-        workers::report("Reading", self.bytes, self.size);
-        Ok(chunk.len > 0)
+        Ok(())
     }
 
     /// Keeps the first `len` bytes of the last `chunk`, and has the next one start at `resume`.
@@ -114,15 +154,22 @@ impl Reader {
     }
 }
 
+/// The carriage returns that more text follows on the same line.
+fn lone_returns(bytes: &[u8]) -> u64 {
+    let bytes = bytes.trim_ascii();
+    let is_lone = |&at: &usize| !matches!(bytes[at + 1], b'\r' | b'\n');
+    memchr::memchr_iter(b'\r', bytes).filter(is_lone).count() as u64
+}
+
 fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
-    let problem = match Kind::of(head) {
-        Some(Kind::Model) => {
+    let problem = match Content::of_magic(head) {
+        Some(Content::NativeModel) => {
             "it is a tallygram model, not text; a model must be opened uncompressed, by its path"
         }
-        Some(Kind::Counts) => {
+        Some(Content::Shard) => {
             "it is a count shard, not text; train and count take shards uncompressed, by path"
         }
-        None if head.starts_with(b"mmap lm http://kheafield.com") => {
+        Some(_) => {
             "it is binary (a KenLM model), not text; use the corpus or ARPA file it was built from"
         }
         None => return Ok(()),
@@ -130,12 +177,16 @@ fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
     Err(Error::file(name, problem))
 }
 
-/// Whole lines of an input.
+/// Whole lines of an input, unless the reader was asked to break long ones.
 #[derive(Default)]
 pub(crate) struct Chunk {
     buffer: Vec<u8>,
     len: usize,
     pub(crate) first_line: u64,
+    pub(crate) starts_mid_line: bool,
+    pub(crate) ends_mid_line: bool,
+    /// The same lines before decoding, if the reader keeps those.
+    pub(super) undecoded: Option<Vec<u8>>,
 }
 
 impl Chunk {
@@ -168,16 +219,6 @@ impl Chunk {
     }
 }
 
-/// The lines of `text`, each with its line end.
-pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let end = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |at| at + 1);
-        let (line, rest) = text.split_at(end);
-        text = rest;
-        (end > 0).then_some(line)
-    })
-}
-
 pub(super) fn read_some(stream: &mut Stream, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
         match stream.read(buffer) {
@@ -187,15 +228,15 @@ pub(super) fn read_some(stream: &mut Stream, buffer: &mut [u8]) -> io::Result<us
     }
 }
 
-pub(super) fn read_error(name: &Path, format: Format, error: io::Error) -> Error {
-    let format = match format {
-        _ if error.raw_os_error().is_some() => return Error::io("read", name, error),
-        Format::No => return Error::io("read", name, error),
-        Format::Gzip => "gzip",
-        Format::Bzip => "bzip2",
-        Format::Lzma => "xz",
-        Format::Zstd => "zstd",
+pub(super) fn read_error(name: &Path, compression: Option<Compression>, error: io::Error) -> Error {
+    let error = match error.downcast::<Error>() {
+        Ok(own) => return own,
+        Err(error) => error,
     };
+    let Some(format) = compression.filter(|_| error.raw_os_error().is_none()) else {
+        return Error::io("read", name, error);
+    };
+    let format = format.name();
     match error.kind() {
         io::ErrorKind::UnexpectedEof => {
             Error::file(name, format!("the {format} stream is truncated; copy the file again"))

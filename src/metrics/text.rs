@@ -6,7 +6,9 @@ use super::Metrics;
 use crate::error::Result;
 use crate::float::Float;
 use crate::io::input::Input;
+use crate::io::prose::Purpose;
 use crate::io::reader::{Chunk, Reader};
+use crate::io::records::Record;
 use crate::model::LanguageModel;
 use crate::runtime::pipeline;
 use crate::table::state::Score;
@@ -127,8 +129,7 @@ impl<F: Float> Scorer<F> {
 
 /// One record of an input, scored. Its documents are the lines of its text that are not blank.
 pub(crate) struct Scored<'a, F> {
-    /// The line of the input as it came, with its line end.
-    pub(crate) raw: &'a str,
+    pub(crate) record: &'a Record<'a>,
     documents: Range<usize>,
     scorer: &'a Scorer<F>,
     unk: Id,
@@ -168,8 +169,6 @@ impl<F: Float> Scored<'_, F> {
 struct Job<F, O> {
     chunk: Chunk,
     scorer: Scorer<F>,
-    /// For each record, its length in bytes and the end of its documents.
-    records: Vec<(usize, usize)>,
     output: O,
 }
 
@@ -184,20 +183,18 @@ pub(crate) fn score_records<T: Word + ?Sized, F: Float, O: Default + Send>(
     let (source, vocabulary) = (reader.source.clone(), model.vocabulary());
     pipeline::stream(
         |job: &mut Job<F, O>| reader.fill(&mut job.chunk),
-        |Job { chunk, scorer, records, output }| {
+        |Job { chunk, scorer, output }| {
             scorer.encoder.reset(vocabulary.tokenizer());
-            let mut text = chunk.for_each_record(&source, |record| {
+            let mut records = Vec::new();
+            chunk.for_each_record(&source, |record| {
+                let start = scorer.encoder.documents.len();
                 scorer.encoder.push_lines(vocabulary.tokenizer(), &record.text)?;
-                records.push((record.raw.len(), scorer.encoder.documents.len()));
+                records.push((record, start..scorer.encoder.documents.len()));
                 Ok(())
             })?;
             scorer.score_documents(model);
-            let mut start = 0;
-            records.drain(..).try_for_each(|(len, end)| {
-                let raw;
-                (raw, text) = text.split_at(len);
-                let documents = std::mem::replace(&mut start, end)..end;
-                visit(Scored { raw, documents, scorer, unk: vocabulary.unk() }, output)
+            records.into_iter().try_for_each(|(record, documents)| {
+                visit(Scored { record: &record, documents, scorer, unk: vocabulary.unk() }, output)
             })
         },
         |job| commit(&mut job.output),
@@ -227,7 +224,7 @@ impl Metrics {
             record.add_to(lines.push_mut(empty));
             Ok(())
         };
-        score_records(model, input.into().open()?, measure, |lines| {
+        score_records(model, input.into().open_prose(Purpose::Scoring)?, measure, |lines| {
             lines.drain(..).for_each(|line| self.merge(&line));
             Ok(())
         })

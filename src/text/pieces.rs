@@ -100,13 +100,7 @@ impl Pieces {
     }
 }
 
-/// Space, tab, line feed, vertical tab, form feed and carriage return.
-#[inline]
-pub(crate) fn is_white_space(c: char) -> bool {
-    matches!(c, ' ' | '\t'..='\r')
-}
-
-/// One bit for each byte that [`is_white_space`].
+/// One bit for each byte that [`is_white_space`](crate::io::lines::is_white_space).
 #[inline]
 fn white_space(block: &[u8; 64]) -> u64 {
     block.as_chunks::<16>().0.iter().rev().fold(0, |mask, &lane| {

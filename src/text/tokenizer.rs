@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::pieces::{Pieces, is_white_space};
+use super::pieces::Pieces;
 #[cfg(feature = "subword")]
 use super::subword::Subword;
 use crate::error::{Error, Result};
-use crate::io::input::MAX_LINE_BYTES;
-use crate::io::reader::lines;
+use crate::io::lines::{MAX_LINE_BYTES, content, is_white_space, lines};
+use crate::io::prose::Purpose;
 
 /// How BOS, EOS and UNK are written in text and in ARPA files, in the order of their ids.
 pub(crate) const MARKERS: [&str; 3] = ["<s>", "</s>", "<unk>"];
@@ -156,6 +156,14 @@ impl Tokenizer {
         Ok((finished, parts.collect()))
     }
 
+    /// What reading text to learn from must look out for.
+    pub(crate) fn learning(&self) -> Purpose {
+        match self.unit {
+            Unit::Whitespace => Purpose::LearningSpacedWords,
+            _ => Purpose::Learning,
+        }
+    }
+
     /// Whether white space is part of the tokens rather than what separates them.
     pub(crate) fn keeps_spaces(&self) -> bool {
         matches!(self.unit, Unit::Characters | Unit::Bytes)
@@ -174,7 +182,7 @@ impl Tokenizer {
     /// Adds the tokens of one line, and returns its size unless it is blank.
     #[inline]
     pub(crate) fn cut(&self, line: &str, pieces: &mut Pieces) -> Result<Option<Size>> {
-        let line = trim(line);
+        let line = content(line);
         if line.is_empty() {
             return Ok(None);
         }

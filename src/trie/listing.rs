@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Chunk, Trie};
+use crate::io::lines::is_white_space;
 use crate::runtime::memory::{self, prefetch};
-use crate::text::pieces::is_white_space;
 use crate::text::tokenizer::MARKERS;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{Id, Spell};

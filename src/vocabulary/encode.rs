@@ -5,7 +5,8 @@ use super::index::Key;
 use super::token::{BOS, EOS, Id, Word};
 use crate::error::{Error, Result};
 use crate::io::input::Input;
-use crate::io::reader::lines;
+use crate::io::lines::lines;
+use crate::io::prose::Purpose;
 use crate::runtime::memory::prefetch;
 use crate::text::pieces::{Pieces, Span};
 use crate::text::tokenizer::{MARKERS, Size, Tokenizer};
@@ -144,7 +145,7 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// All documents of an input as ids, back to back, each between BOS and EOS.
     pub fn encode_all(&self, input: impl Into<Input>) -> Result<Vec<Id>> {
         let (mut ids, mut encoder) = (Vec::new(), Encoder::default());
-        input.into().for_each(|text| {
+        input.into().open_prose(Purpose::Scoring)?.for_each(|text| {
             encoder.reset(&self.tokenizer);
             encoder.push_lines(&self.tokenizer, text)?;
             encoder.look_up(self, self.unk());

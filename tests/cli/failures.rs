@@ -7,10 +7,10 @@ use crate::common::babble;
 use crate::shell::{PROGRAM, Shell, assert_error};
 
 const WRITERS: [(&str, &str); 5] = [
-    ("train train.txt -o", "old.tg"),
-    ("train train.txt -o", "old.arpa"),
-    ("train train.txt -o", "old.arpa.xz"),
-    ("count train.txt -o", "old.counts"),
+    ("train train.txt --force -o", "old.tg"),
+    ("train train.txt --force -o", "old.arpa"),
+    ("train train.txt --force -o", "old.arpa.xz"),
+    ("count train.txt --force -o", "old.counts"),
     ("filter model.tg train.txt --annotate -o", "old.txt"),
 ];
 
@@ -68,7 +68,7 @@ fn a_run_killed_while_writing_leaves_the_old_file() {
 fn a_run_killed_while_spilling_leaves_no_temporary_file() {
     let shell = Shell::new();
     assert_untouched(&shell, "old.tg", || {
-        let mut child = shell.spawn("train - --memory 1M --temp-dir . -o old.tg");
+        let mut child = shell.spawn("train - --memory 1M --temp-dir . --force -o old.tg");
         // A pipe holds little, so most of this is counted by the time it is all written.
         child.stdin.as_mut().unwrap().write_all(babble(1, 60_000, 500).as_bytes()).unwrap();
         child.kill().unwrap();
@@ -81,8 +81,11 @@ fn a_full_temporary_folder_is_named_as_the_cause() {
     let shell = Shell::new();
     shell.write("big.txt", babble(1, 20_000, 500));
     assert_untouched(&shell, "old.tg", || {
-        let output =
-            with_small_files(&shell, "train big.txt --memory 1M --temp-dir . -o old.tg", false);
+        let output = with_small_files(
+            &shell,
+            "train big.txt --memory 1M --temp-dir . --force -o old.tg",
+            false,
+        );
         assert_error(&output, &["temporary folder"]);
     });
 }

@@ -35,7 +35,7 @@ fn probe(file: &str) -> Vec<f64> {
 #[test]
 fn every_row_has_an_expectation_that_is_tested() {
     let tested = ["trains", "same-as-clean", "scores", "error"].map(|kind| rows(kind).len());
-    assert_eq!(tested, [5, 18, 5, 11]);
+    assert_eq!(tested, [5, 21, 5, 14]);
     assert_eq!(tested.iter().sum::<usize>(), case("expected.tsv").lines().count() - 1);
 }
 
@@ -91,6 +91,9 @@ fn bad_files_are_refused_with_the_file_the_line_and_the_cause() {
                 &["binary", "KenLM model"]
             }
             "bad-truncated.txt.gz" => &["gzip stream is truncated"],
+            "bad-records.jsonl" => &["it is JSON Lines", "--field"],
+            "bad-table.csv" => &["it is a table, not one document a line"],
+            "bad-counts-as-corpus.txt" => &["it holds counts", "--from-text-counts"],
             "bad-truncated.arpa" => &["ends early", "3-grams", "\\end\\"],
             "bad-count-too-high.arpa" => &["2-grams: header says 190, found 189"],
             "bad-count-huge.arpa" => &["2-grams: header says 1000000000000000000"],

@@ -55,16 +55,45 @@ fn annotating_puts_the_perplexity_before_a_line() {
 }
 
 #[test]
-fn annotating_json_adds_or_replaces_one_member() {
-    let records = "{\"text\": \"the cat sat\"}\n{\"perplexity\": 9, \"text\": \"the cat sat\"}\n{\"text\": \"\"}\n";
-    let annotated = run(Filter::default().annotate(true), Input::from_text(records).field("text"));
+fn kept_records_keep_bytes_that_their_encoding_could_spell_otherwise() {
+    // The second spelling of a character, one that is only ever decoded, and an invalid byte.
+    let lines: [(&str, &[u8]); 3] =
+        [("shift_jis", b"\x87\x90 \xed\x40"), ("euc-jp", b"\x8f\xb0\xa1"), ("euc-kr", b"\xb0")];
+    for (encoding, line) in lines {
+        let text = [b"the cat sat\n", line, b"\n", line].concat().repeat(9000);
+        let input = from_bytes(&*text).encoding(encoding).unwrap();
+        assert!(run(Filter::default(), input) == text, "{encoding}");
+    }
+}
+
+#[test]
+fn annotating_json_adds_one_member() {
+    let records = "{\"text\": \"the cat sat\", \"loss\": NaN} \n\n{\"text\": \"\"}";
     let figure = perplexity(&train(GOOD, 2), GOOD);
     let expected = format!(
-        "{{\"text\": \"{GOOD}\",\"perplexity\":{figure}}}\n\
-         {{\"perplexity\": {figure}, \"text\": \"{GOOD}\"}}\n\
-         {{\"text\": \"\",\"perplexity\":null}}\n"
+        "{{\"text\": \"{GOOD}\", \"loss\": NaN,\"perplexity\":{figure}}} \n\n\
+         {{\"text\": \"\",\"perplexity\":null}}"
     );
-    assert_eq!(String::from_utf8(annotated).unwrap(), expected);
+    let annotate = |input: Input| run(Filter::default().annotate(true), input.field("text"));
+    assert_eq!(annotate(Input::from_text(records)), expected.as_bytes());
+    let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_be_bytes));
+    let input = from_bytes(utf16(records)).encoding("utf-16be").unwrap();
+    assert_eq!(annotate(input), utf16(&expected));
+}
+
+#[test]
+fn a_record_keeps_its_own_perplexity() {
+    let annotate = Filter::default().annotate(true);
+    for name in ["perplexity", "perplexit\\u0079"] {
+        let record =
+            || Input::from_text(format!(r#"{{"{name}": 9, "text": "cat"}}"#)).field("text");
+        let nowhere = Output::to_writer("nowhere", std::io::sink());
+        assert_refused(annotate.run(&train(GOOD, 2), record(), nowhere), &["line 1", "--key"]);
+
+        let annotated = run(annotate.clone().key("né \"2\""), record());
+        let annotated: serde_json::Value = serde_json::from_slice(&annotated).unwrap();
+        assert!(annotated["perplexity"] == 9 && annotated["né \"2\""].is_f64(), "{annotated}");
+    }
 }
 
 #[test]

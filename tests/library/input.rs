@@ -137,3 +137,57 @@ fn a_missing_file_or_a_folder_is_refused_with_a_remedy() {
     assert_refused(count_input(folder.path("absent.txt"), 2), &["absent.txt", "check the path"]);
     assert_refused(count_input(folder.path(""), 2), &["cannot read"]);
 }
+
+#[test]
+fn zeros_after_a_compressed_stream_are_padding() {
+    for format in [Format::Gzip, Format::Bzip, Format::Lzma] {
+        assert_reads_the_same(|text| {
+            let padded = |part| [compress(format, part), vec![0; 512]].concat();
+            text.as_bytes().chunks(3000).flat_map(padded).collect()
+        });
+    }
+    let trailing_text = [compress(Format::Gzip, "a b\n"), b"\0\0c d e f g h i j\n".into()].concat();
+    assert_refused(from_bytes(trailing_text).documents(), &["gzip", "damaged"]);
+}
+
+#[test]
+fn the_mark_of_each_joined_file_is_no_part_of_a_word() {
+    let marked = |text: &str| format!("\u{feff}{text}\n\u{feff}\n\u{feff}{text}\n");
+    let expected = listing(&count("a b\na b", 2));
+    let counted = |input| listing(&count_input(input, 2).unwrap());
+    assert_eq!(counted(from_bytes(utf16(&marked("a b"), u16::to_le_bytes))), expected);
+    assert_eq!(counted(from_bytes(marked(r#"{"text": "a b"}"#)).field("text")), expected);
+    assert_eq!(from_bytes(marked("a b")).documents().unwrap(), ["a b", "a b"]);
+}
+
+#[test]
+fn lines_that_end_in_cr_alone_are_refused_but_a_stray_cr_is_a_space() {
+    for end in ["", "\r", "\n", "\r\n", "\n\n"] {
+        assert_refused(count_input(from_bytes(format!("a b\rc d\re f{end}")), 2), &["CR alone"]);
+    }
+    assert_eq!(count_input(from_bytes("a\rb\r\r\nc d\n"), 2).unwrap().documents(), 2);
+}
+
+#[test]
+fn python_names_its_encodings_its_own_way() {
+    let cases: [(&str, &[u8], &str); 7] = [
+        ("latin-1", b"caf\xe9", "café"),
+        ("ISO8859_5", b"\xd4\xd0", "да"),
+        ("utf-8-sig", b"\xef\xbb\xbfa", "a"),
+        ("utf_16_le", b"a\0", "a"),
+        ("cp932", b"\x94\x4c", "猫"),
+        ("euc_jp", b"\xc7\xad", "猫"),
+        ("iso2022_jp", b"\x1b$BG-\x1b(B", "猫"),
+    ];
+    for (name, bytes, text) in cases {
+        assert_eq!(from_bytes(bytes).encoding(name).unwrap().documents().unwrap(), [text]);
+    }
+}
+
+#[test]
+fn nan_and_infinity_in_a_record_are_read_as_python_writes_them() {
+    let records = r#"{"a": NaN, "text": "NaN \\\" Infinity\\", "b": [-Infinity, Infinity]}
+{"text": NaN}"#;
+    let documents = Input::from_text(records).field("text").documents().unwrap();
+    assert_eq!(documents, [r#"NaN \" Infinity\"#]);
+}
