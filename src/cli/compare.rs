@@ -136,9 +136,6 @@ fn table(outcomes: &[Outcome], trained: usize) -> String {
         }
     }
     text += "\nunseen: the share of the test n-grams that training never saw\n";
-    if first.oov() > 0 {
-        text += "known tokens: the fairer perplexity, as katz sets far more aside for <unk> than the rest\n";
-    }
     if text.contains(" *") {
         text += &format!("* gives some tokens no probability, which counts as {FLOOR:e}\n");
     }

@@ -1,8 +1,9 @@
-use crate::smooth::{MAX_COUNT_OF_COUNTS, Order, Rule, Smoother};
+use crate::smooth::{MAX_COUNT_OF_COUNTS, Order, Row, Rule, Smoother};
 use crate::{Error, Float, Result, Token};
 
 /// Katz back-off: a successor seen r times has P(w | h) = d(r)·r / c(h), and the unseen ones share
-/// the remainder as the lower order does.
+/// the remainder as the lower order does. The unigrams' remainder is shared evenly among all
+/// outcomes, since UNK is often the only unseen one and would get the whole of it.
 ///
 /// Counts above a threshold k (5 by default) are not discounted. Up to it, with n_r n-grams of
 /// count r, Good-Turing gives d(r) = ((r + 1)·n_{r+1} / (r·n_r) − A) / (1 − A), where
@@ -63,7 +64,7 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Katz {
             Some(_) => None,
         };
         let discounts = found.unwrap_or_else(|| vec![0.5; self.threshold as usize]);
-        let rule = Rule::backed_off(move |row, kept: &mut [F]| {
+        let weigh = move |row: &Row<'_>, kept: &mut [F]| {
             let mut reserved = 0.0;
             for (kept, &count) in kept.iter_mut().zip(row.counts) {
                 let discount = discounts.get(count as usize - 1).copied().unwrap_or(0.0);
@@ -71,7 +72,8 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Katz {
                 reserved += discount;
             }
             F::of(if reserved > 0.0 { reserved } else { 1.0 })
-        });
+        };
+        let rule = if order.n() == 1 { Rule::interpolated(weigh) } else { Rule::backed_off(weigh) };
         Ok(rule.notice(notice))
     }
 }

@@ -35,11 +35,11 @@ fn given_kneser_ney_discounts_apply_by_count() {
 #[test]
 fn katz_discounts_by_good_turing_up_to_its_threshold() {
     // With EOS, n1 = 12, n2 = 3 and n3 = 1 in 21 tokens. A = 3/12, d(1) = (6/12 − A) / (1 − A) = 1/3,
-    // and d(2) = (3/6 − A) / (1 − A) = 1/3. The count 3 is kept whole, and UNK gets n1 / 21.
+    // and d(2) = (3/6 − A) / (1 − A) = 1/3. The count 3 is kept whole, and the 17 outcomes share n1 / 21.
     let counts = count("a b c d e f g h i j k p p q q r r z z z", 1);
     let model: Model<str, f64> = counts.estimate(&Katz::with_threshold(2).unwrap()).unwrap();
-    for (word, kept) in [("a", 1.0 / 3.0), ("p", 2.0 / 3.0), ("z", 3.0), ("unknown", 12.0)] {
-        assert_near(model.prob([""; 0], word).unwrap(), kept / 21.0, 1e-12);
+    for (word, kept) in [("a", 1.0 / 3.0), ("p", 2.0 / 3.0), ("z", 3.0), ("unknown", 0.0)] {
+        assert_near(model.prob([""; 0], word).unwrap(), (kept + 12.0 / 17.0) / 21.0, 1e-12);
     }
     assert!(model.notices().is_empty());
 }

@@ -106,10 +106,13 @@ impl Textbook {
                 let kept = |c: f64| c * d.get(c as usize).unwrap_or(&1.0);
                 let all_kept: f64 = counts.iter().map(|&c| kept(c as f64)).sum();
                 let unseen: f64 = each(&|c, p| if c == 0.0 { p } else { 0.0 }).iter().sum();
+                let total = if all_kept == total { total + 1.0 } else { total };
+                if n == 1 {
+                    return each(&|c, p| (kept(c) + (total - all_kept) * p) / total);
+                }
                 if unseen == 0.0 {
                     return each(&|c, _| kept(c) / all_kept);
                 }
-                let total = if all_kept == total { total + 1.0 } else { total };
                 let alpha = (1.0 - all_kept / total) / unseen;
                 each(&|c, p| if c > 0.0 { kept(c) / total } else { alpha * p })
             }
