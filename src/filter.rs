@@ -8,17 +8,19 @@ use crate::io::input::Input;
 use crate::io::json::{ascii_string, has_member};
 use crate::io::lines::content;
 use crate::io::output::Output;
-use crate::io::reader::Source;
+use crate::io::reader::{CHUNK_BYTES, Source};
 use crate::io::records::Record;
-use crate::metrics::Metrics;
-use crate::metrics::text::{Scored, score_records};
+use crate::metrics::measure::Measure;
+use crate::metrics::text::{Flush, Scored, score_records};
 use crate::model::LanguageModel;
 use crate::vocabulary::token::Word;
 
 /// Copies the records of an input whose perplexity is within bounds, in parallel and in order.
 ///
 /// A record is a line of text or of JSON Lines. Those kept are written byte for byte as they
-/// came, in the input's encoding. A blank one has no perplexity, so any bound drops it.
+/// came, in the input's encoding. A blank one has no perplexity, so any bound drops it. The
+/// perplexity is that of [`Scorer::perplexity`](crate::Scorer::perplexity), which unknown words
+/// never win.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     min: Option<f64>,
@@ -39,6 +41,27 @@ pub struct Filtered {
     pub tokens: u64,
     /// Unknown tokens read. If they are most, the text does not suit the model.
     pub oov: u64,
+}
+
+/// What is to be written of some records.
+#[derive(Default)]
+struct Kept {
+    bytes: Vec<u8>,
+    counts: Filtered,
+}
+
+impl Kept {
+    /// Passes a long record on in parts, so that it is not held twice.
+    #[inline]
+    fn add(&mut self, bytes: &[u8], flush: Flush<'_, Self>) -> Result<()> {
+        for part in bytes.chunks(CHUNK_BYTES) {
+            self.bytes.extend_from_slice(part);
+            if part.len() == CHUNK_BYTES {
+                flush(self)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Filter {
@@ -87,25 +110,28 @@ impl Filter {
             return Err(Error::parameter("--key", "it needs --annotate and --field"));
         }
         output.encoding = Some(source.encoding);
-        let visit = |scored: Scored<'_, F>, (bytes, counts): &mut (Vec<u8>, Filtered)| {
-            let mut metrics = Metrics::new();
-            scored.add_to(&mut metrics);
-            let perplexity = metrics.perplexity().unwrap_or(f64::NAN);
-            counts.records += 1;
-            counts.tokens += metrics.tokens() - metrics.lines();
-            counts.oov += metrics.oov();
-            if self.min.is_none_or(|min| perplexity >= min)
-                && self.max.is_none_or(|max| perplexity <= max)
-            {
-                counts.kept += 1;
-                self.write(scored.record, perplexity, &source, bytes)?;
+        let unknown_penalty = model.unknown_penalty();
+        let visit = |scored: Scored<'_, F>, kept: &mut Kept, flush: Flush<'_, Kept>| {
+            let measure = scored.added_to(Measure::ranking(unknown_penalty))?;
+            let perplexity = measure.perplexity().unwrap_or(f64::NAN);
+            kept.counts.records += 1;
+            kept.counts.tokens += measure.metrics.tokens() - measure.metrics.lines();
+            kept.counts.oov += measure.metrics.oov();
+            if !self.admits(perplexity) {
+                return Ok(());
+            }
+            kept.counts.kept += 1;
+            let (place, annotation) = self.annotation(scored.record, perplexity, &source)?;
+            let (before, after) = scored.record.bytes.split_at(place);
+            for bytes in [before, &encode(&annotation, source.encoding), after] {
+                kept.add(bytes, flush)?;
             }
             Ok(())
         };
         output.write(Content::Text, |sink| {
             let mut all = Filtered::default();
             sink.put(&std::mem::take(&mut reader.mark))?;
-            score_records(model, reader, visit, |(bytes, counts)| {
+            score_records(model, reader, visit, |Kept { bytes, counts }| {
                 all.records += counts.records;
                 all.kept += counts.kept;
                 all.tokens += counts.tokens;
@@ -119,18 +145,8 @@ impl Filter {
         })
     }
 
-    fn write(
-        &self,
-        record: &Record<'_>,
-        perplexity: f64,
-        source: &Source,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let (place, annotation) = self.annotation(record, perplexity, source)?;
-        out.extend_from_slice(&record.bytes[..place]);
-        out.extend_from_slice(&encode(&annotation, source.encoding));
-        out.extend_from_slice(&record.bytes[place..]);
-        Ok(())
+    fn admits(&self, perplexity: f64) -> bool {
+        self.min.is_none_or(|min| perplexity >= min) && self.max.is_none_or(|max| perplexity <= max)
     }
 
     /// The text to add to a record, and the place for it among the record's bytes.

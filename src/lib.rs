@@ -60,7 +60,7 @@ pub use crate::io::input::Input;
 pub use crate::io::lines::MAX_LINE_BYTES;
 pub use crate::io::output::Output;
 pub use crate::metrics::Metrics;
-pub use crate::metrics::text::Scorer;
+pub use crate::metrics::scorer::Scorer;
 pub use crate::model::LanguageModel;
 pub use crate::model::backoff::Model;
 pub use crate::model::file::FileInfo;

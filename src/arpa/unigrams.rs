@@ -8,7 +8,7 @@ use super::entries::{Entries, LineNumbers};
 use super::outline::Sections;
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
-use crate::text::tokenizer::MARKERS;
+use crate::text::markers::MARKERS;
 use crate::trie::listing::unescape;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::stored::Settings;

@@ -84,7 +84,7 @@ impl Tokenizing {
 
     /// The file that `--tokenizer` names, if it does.
     pub(super) fn file(&self) -> Option<PathBuf> {
-        self.tokenizer.as_ref().filter(|name| name.contains(['.', '/'])).map(PathBuf::from)
+        self.tokenizer.as_ref().filter(|name| Tokenizer::names_file(name)).map(PathBuf::from)
     }
 
     /// Whether [`Self::build`] needs the training documents.

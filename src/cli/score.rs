@@ -9,7 +9,8 @@ use super::options::{ModelFile, Reading, UsesModel, input, keep_inputs, output};
 use super::terminal::{Terminal, figure};
 use crate::io::content::Content;
 use crate::io::prose::Purpose;
-use crate::metrics::text::{Scored, score_records};
+use crate::metrics::measure::Measure;
+use crate::metrics::text::{Flush, Scored, score_records};
 use crate::vocabulary::token::EOS;
 use crate::{Error, Float, LanguageModel, Metrics, Model, Result};
 
@@ -112,6 +113,14 @@ pub(super) fn push_token(row: &mut String, token: &str) {
     }
 }
 
+fn push_token_column<F: Float>(row: &mut String, token: &str, score: crate::Score<F>) {
+    row.push('\t');
+    push_token(row, token);
+    row.push(' ');
+    push_number(row, score.log10_prob());
+    row.extend([" ", itoa::Buffer::new().format(score.order())]);
+}
+
 impl UsesModel for Score {
     fn file(&self) -> &ModelFile {
         &self.model
@@ -120,25 +129,27 @@ impl UsesModel for Score {
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
         keep_inputs("-".as_ref(), [&self.text])?;
         let end_alone = model.step(&model.start(), EOS).0;
-        let write_row = |record: Scored<'_, F>, row: &mut String| {
-            let (mut metrics, mut integer) = (Metrics::new(), itoa::Buffer::new());
-            let blank = record.is_blank().then_some(("</s>", end_alone));
-            metrics.add_line(blank.map(|(_, score)| (score, false)));
-            record.add_to(&mut metrics);
+        let write_row = |record: Scored<'_, F>, row: &mut String, flush: Flush<'_, String>| {
+            let mut metrics = record.added_to(Measure::new(Metrics::new()))?.metrics;
+            let is_blank = metrics.lines() == 0;
+            if is_blank {
+                metrics.add_line([(end_alone, false)]);
+            }
             push_number(row, metrics.total_nll().map(|nll| -nll * LOG10_E));
             row.push('\t');
             push_number(row, metrics.perplexity());
             for count in [metrics.tokens(), metrics.oov()] {
-                row.extend(["\t", integer.format(count)]);
+                row.extend(["\t", itoa::Buffer::new().format(count)]);
             }
-            for (token, score) in
-                self.tokens.then(|| record.tokens().chain(blank)).into_iter().flatten()
-            {
-                row.push('\t');
-                push_token(row, token);
-                row.push(' ');
-                push_number(row, score.log10_prob());
-                row.extend([" ", integer.format(score.order())]);
+            if self.tokens && is_blank {
+                push_token_column(row, "</s>", end_alone);
+            } else if self.tokens {
+                record.for_each_document(|document| {
+                    document
+                        .tokens()
+                        .for_each(|(token, score)| push_token_column(row, token, score));
+                    flush(row)
+                })?;
             }
             row.push('\n');
             Ok(())

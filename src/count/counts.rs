@@ -71,10 +71,10 @@ impl<T: Token + ?Sized> Counts<T> {
         self.run.trie.find(ngram).map_or(0, |at| self.run.tallies[ngram.len() - 1].get(at))
     }
 
-    /// [`count`](Self::count) for tokens. Unknown ones stand for UNK.
+    /// [`count`](Self::count) for tokens. Strings are read as [`Vocabulary::word_id`] reads them,
+    /// and unknown tokens stand for UNK.
     pub fn count_of(&self, ngram: impl IntoIterator<Item: Borrow<T>>) -> u64 {
-        let ids = self.vocabulary.encode(ngram);
-        self.count(&ids[1..ids.len() - 1])
+        self.count(&self.vocabulary.query_ids(ngram))
     }
 
     /// The ids seen after `context`, in order, with their counts.

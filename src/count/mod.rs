@@ -1,9 +1,11 @@
 //! From documents to counts.
 
 pub(crate) mod counts;
+mod missed;
 mod shard;
 pub(crate) mod sparse;
 mod srilm;
+mod text;
 
 use std::borrow::Borrow;
 

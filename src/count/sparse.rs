@@ -1,22 +1,18 @@
 //! The counter for any vocabulary and any amount of text.
 
 use std::borrow::Borrow;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use super::counts::Counts;
+use super::missed::Missed;
 use super::{Counter, check_ids};
-use crate::error::{Error, Result, excerpt};
-use crate::io::container::Kind;
-use crate::io::input::Input;
-use crate::io::reader::Chunk;
-use crate::runtime::pipeline;
+use crate::error::{Error, Result};
 use crate::runtime::workspace::Workspace;
 use crate::text::tokenizer::Tokenizer;
 use crate::trie::check_order;
 use crate::trie::sorter::Sorter;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::encode::Encoder;
-use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
 /// A [`Counter`] that stores only the n-grams it sees, and spills to disk past a memory budget.
 ///
@@ -32,6 +28,10 @@ pub struct SparseCounter<T: Token + ?Sized = str> {
     pub(super) vocabulary: Vocabulary<T>,
     /// Whether new tokens join the vocabulary.
     pub(super) grows: bool,
+    /// Whether the tokenizer's subwords have joined it.
+    pub(super) has_subwords: bool,
+    /// Some of the words that a fixed vocabulary lacked, with their counts.
+    pub(super) missed: Missed,
     pub(super) sorter: Sorter,
     document: Vec<Id>,
 }
@@ -46,7 +46,14 @@ impl<T: Token + ?Sized> SparseCounter<T> {
     pub fn with_vocabulary(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
         check_order(order)?;
         let sorter = Sorter::new(order, Workspace::default());
-        Ok(Self { vocabulary, grows: false, sorter, document: Vec::new() })
+        Ok(Self {
+            vocabulary,
+            grows: false,
+            has_subwords: false,
+            missed: Missed::default(),
+            sorter,
+            document: Vec::new(),
+        })
     }
 
     /// Sets the tokenizer for text, which the counts and their models keep.
@@ -127,89 +134,13 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
 
     fn finish(self) -> Result<Counts<T>> {
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        Counts::new(Arc::new(self.vocabulary), self.sorter.finish(vocabulary_len)?)
-    }
-}
-
-/// An id that no vocabulary uses.
-pub(super) const NEW: Id = Id::MAX - 1;
-
-#[derive(Default)]
-struct Job {
-    chunk: Chunk,
-    encoder: Encoder,
-    /// The line of each document.
-    lines: Vec<u64>,
-}
-
-impl<T: Word + ?Sized> SparseCounter<T> {
-    /// Counts each line of `text` that is not blank. For much text, [`read`](Self::read) is faster.
-    pub fn add_text(&mut self, text: &str) -> Result<()> {
-        let mut encoder = Encoder::default();
-        encoder.reset(self.vocabulary.tokenizer());
-        encoder.push_lines(self.vocabulary.tokenizer(), text)?;
-        encoder.look_up(&self.vocabulary, NEW);
-        encoder.resolve(NEW, |_, word| {
-            admit(&mut self.vocabulary, self.grows, word, |why| Error::parameter("document", why))
-        })?;
-        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&encoder.ids, vocabulary_len)
-    }
-
-    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
-    /// After an error, the lines before the fault may have been counted.
-    pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
-        let input = input.into();
-        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
-            let counts = Counts::open_in(&path, &self.sorter.workspace)?;
-            return self.add_counts(&counts).map_err(|error| match error {
-                Error::Incompatible(problem) => Error::file(path, problem),
-                other => other,
-            });
+        let counts = Counts::new(Arc::new(self.vocabulary), self.sorter.finish(vocabulary_len)?)?;
+        if let Some(list) = &counts.vocabulary.word_list
+            && let Some(problem) = self.missed.misfit(&counts)
+        {
+            return Err(Error::file(&**list, problem));
         }
-        let mut reader = input.open_prose(self.vocabulary.tokenizer().learning())?;
-        self.sorter.expect(reader.size().unwrap_or(0) / 2);
-        let (source, tokenizer) = (reader.source.clone(), self.vocabulary.tokenizer().clone());
-        // Workers look up known words. New ones get their ids in the order of the text.
-        let shared = RwLock::new(&mut self.vocabulary);
-        pipeline::stream(
-            |job: &mut Job| reader.fill(&mut job.chunk),
-            |Job { chunk, encoder, lines }| {
-                encoder.reset(&tokenizer);
-                lines.clear();
-                chunk.for_each_record(&source, |record| {
-                    encoder.push_lines(&tokenizer, &record.text)?;
-                    lines.resize(encoder.documents.len(), record.number);
-                    Ok(())
-                })?;
-                encoder.look_up(*shared.read().unwrap_or_else(PoisonError::into_inner), NEW);
-                Ok(())
-            },
-            |Job { encoder, lines, .. }| {
-                let mut vocabulary = shared.write().unwrap_or_else(PoisonError::into_inner);
-                encoder.resolve(NEW, |document, word| {
-                    admit(&mut vocabulary, self.grows, word, |why| {
-                        Error::line(&*source.name, lines[document], why)
-                    })
-                })?;
-                let vocabulary_len = charge(&vocabulary, &self.sorter)?;
-                drop(vocabulary);
-                self.sorter.add_text(&encoder.ids, vocabulary_len)
-            },
-        )
-    }
-}
-
-/// The id to count `word` under.
-pub(super) fn admit<T: Word + ?Sized>(
-    vocabulary: &mut Vocabulary<T>,
-    grows: bool,
-    word: &str,
-    refuse: impl Fn(String) -> Error,
-) -> Result<Id> {
-    match vocabulary.intern_word(word, grows)? {
-        Id::MAX => Err(refuse(format!("'{}' is not in the closed vocabulary", excerpt(word)))),
-        id => Ok(id),
+        Ok(counts)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Counts as text, in SRILM's layout: on each line an n-gram, a tab and its count.
 
 use super::counts::Counts;
-use super::sparse::{NEW, SparseCounter, admit, charge};
+use super::sparse::{SparseCounter, charge};
+use super::text::{NEW, admit};
 use crate::error::{Error, Result, excerpt};
 use crate::io::content::Content;
 use crate::io::input::Input;
@@ -54,6 +55,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
     /// lines between `<s>` and `</s>`, with none cut off.
     pub fn read_text_counts(&mut self, input: impl Into<Input>) -> Result<()> {
         let mut reader = input.into().open()?;
+        self.know_subwords()?;
         let (source, order) = (reader.source.clone(), self.sorter.order);
         let (mut chunk, mut pieces, mut list) =
             (Chunk::default(), Pieces::default(), List::default());
@@ -83,6 +85,9 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                     })?;
                 if words.len() > order || count == 0 {
                     continue;
+                }
+                if words.len() == 1 && ids[words.start] == NEW && !self.grows {
+                    self.missed.add(pieces.text(words.start), count);
                 }
                 for at in words.clone() {
                     if ids[at] == NEW {

@@ -114,6 +114,10 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for DenseModel<T, F> {
         DenseState { len: 0, row: 0 }
     }
 
+    fn max_context(&self) -> Option<usize> {
+        Some(self.order() - 1)
+    }
+
     #[inline]
     fn step(&self, state: &DenseState, id: Id) -> (Score<F>, DenseState) {
         let (side, len) = (self.vocabulary.len(), (state.len + 1).min(self.order() - 1));

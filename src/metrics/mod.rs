@@ -2,6 +2,8 @@
 //! Logs are natural unless a name says otherwise.
 
 mod distribution;
+pub(crate) mod measure;
+pub(crate) mod scorer;
 pub(crate) mod text;
 
 use std::borrow::Borrow;
@@ -14,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::table::state::Score;
+use crate::text::tokenizer::Size;
 use crate::vocabulary::token::{BOS, Id, Token};
 
 /// Running totals over scored documents, which are also called lines. Metrics from separate
@@ -41,8 +44,33 @@ pub struct Metrics {
     /// Over lines, of their NLL per token and of their perplexity.
     line_nll: Sum,
     line_perplexity: f64,
-    words: u64,
-    bytes: u64,
+    /// The lines that were read as text, and their size without line ends.
+    text_lines: u64,
+    text_size: Size,
+}
+
+/// The sums of one line.
+#[derive(Default)]
+struct LineSums {
+    known: Sum,
+    unknown: Sum,
+}
+
+impl LineSums {
+    /// Adds the score of each token, given whether the token is unknown.
+    #[inline]
+    fn add<F: Float>(
+        &mut self,
+        tokens: impl IntoIterator<Item = (Score<F>, bool)>,
+        ln_floor: Option<f64>,
+    ) {
+        let Self { mut known, mut unknown } = *self;
+        for (score, is_unknown) in tokens {
+            let ln_prob = score.ln_prob().map(F::as_f64);
+            if is_unknown { unknown.add(ln_prob, ln_floor) } else { known.add(ln_prob, ln_floor) }
+        }
+        *self = Self { known, unknown };
+    }
 }
 
 /// A sum of NLLs that keeps the ones that are not numbers apart.
@@ -105,15 +133,13 @@ impl Metrics {
     /// Adds one line: the score of each token, and whether the token is unknown.
     #[inline]
     pub fn add_line<F: Float>(&mut self, tokens: impl IntoIterator<Item = (Score<F>, bool)>) {
-        let (mut known, mut unknown) = (Sum::default(), Sum::default());
-        for (score, is_unknown) in tokens {
-            let ln_prob = score.ln_prob().map(F::as_f64);
-            if is_unknown {
-                unknown.add(ln_prob, self.ln_floor)
-            } else {
-                known.add(ln_prob, self.ln_floor)
-            }
-        }
+        let mut line = LineSums::default();
+        line.add(tokens, self.ln_floor);
+        self.end_line(line);
+    }
+
+    #[inline]
+    fn end_line(&mut self, LineSums { known, unknown }: LineSums) {
         let line = known.plus(unknown);
         if line.count > 0 {
             let nll = self.mean(line);
@@ -129,7 +155,7 @@ impl Metrics {
         model: &impl LanguageModel<T, F>,
         document: impl IntoIterator<Item: Borrow<T>>,
     ) {
-        self.add_batch(model, &model.vocabulary().encode(document));
+        self.add_batch(model, &model.vocabulary().query_document(document));
     }
 
     /// Scores documents of ids, back to back with their markers, and adds them.
@@ -158,8 +184,8 @@ impl Metrics {
         self.unknown = self.unknown.plus(other.unknown);
         self.line_nll = self.line_nll.plus(other.line_nll);
         self.line_perplexity += other.line_perplexity;
-        self.words += other.words;
-        self.bytes += other.bytes;
+        self.text_lines += other.text_lines;
+        self.text_size += other.text_size;
     }
 
     #[inline]
@@ -239,15 +265,21 @@ impl Metrics {
     }
 
     /// Perplexity per white-space word and line end, which any tokenizer can be compared on.
-    /// `None` unless the lines were read as text.
+    /// `None` unless all lines were read as text.
     pub fn perplexity_per_word(&self) -> Option<f64> {
-        self.total_nll().filter(|_| self.words > 0).map(|nll| (nll / self.words as f64).exp())
+        self.nll_per(self.text_size.words).map(f64::exp)
     }
 
-    /// Bits per byte of UTF-8, with one byte for each line end. `None` unless the lines were read
+    /// Bits per byte of UTF-8, with one byte for each line end. `None` unless all lines were read
     /// as text.
     pub fn bits_per_byte(&self) -> Option<f64> {
-        self.total_nll().filter(|_| self.bytes > 0).map(|nll| nll * LOG2_E / self.bytes as f64)
+        self.nll_per(self.text_size.bytes).map(|nll| nll * LOG2_E)
+    }
+
+    /// The NLL for each of `units` of text and line ends, if those cover every line.
+    fn nll_per(&self, units: u64) -> Option<f64> {
+        let nll = self.total_nll().filter(|_| self.text_lines == self.lines())?;
+        Some(nll / (units + self.text_lines) as f64)
     }
 
     /// Every count, under the name of its method.

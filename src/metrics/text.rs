@@ -1,172 +1,59 @@
-//! Scoring text: a line, many lines, or a whole input in parallel.
-
-use std::ops::Range;
+//! Scoring a whole input in parallel.
 
 use super::Metrics;
+use super::measure::{Measure, ScoredDocument};
+use super::scorer::Scorer;
 use crate::error::Result;
 use crate::float::Float;
 use crate::io::input::Input;
 use crate::io::prose::Purpose;
-use crate::io::reader::{Chunk, Reader};
+use crate::io::reader::{CHUNK_BYTES, Chunk, Reader, Source};
 use crate::io::records::Record;
 use crate::model::LanguageModel;
 use crate::runtime::pipeline;
-use crate::table::state::Score;
-use crate::vocabulary::encode::Encoder;
-use crate::vocabulary::token::{Id, Word};
+use crate::text::passage::Passage;
+use crate::vocabulary::encoder::LineEnds;
+use crate::vocabulary::token::Word;
 
-/// Scores strings with a model's own tokenizer, reusing its buffers. Each string is one document,
-/// even if it is blank or has line breaks in it.
-///
-/// ```
-/// use tallygram::{Counter, KneserNey, Model, Score, Scorer, SparseCounter};
-///
-/// let mut counter = SparseCounter::new(2)?;
-/// counter.add_text("the cat sat\nthe dog ran")?;
-/// let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
-///
-/// let mut scorer = Scorer::new();
-/// let (_ids, scores) = scorer.line(&model, "the cat ran")?;
-/// assert_eq!(scores.iter().map(|score| score.order()).collect::<Vec<_>>(), [2, 2, 1, 2]);
-/// let total = Score::total(scores);
-/// assert_eq!(scorer.totals(&model, &["the cat ran"])?, [total]);
-/// # Ok::<(), tallygram::Error>(())
-/// ```
-#[derive(Default)]
-pub struct Scorer<F = f32> {
-    encoder: Encoder,
-    scores: Vec<Score<F>>,
-    without_bos: bool,
-    without_eos: bool,
-}
+/// A chunk up to this long is scored as one batch, which takes about ten times its size.
+const BATCH_BYTES: usize = 2 * CHUNK_BYTES;
 
-impl<F> std::fmt::Debug for Scorer<F> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Scorer").finish_non_exhaustive()
-    }
-}
+/// A longer chunk is scored while no other is in memory.
+const SHARED_BYTES: usize = 4 << 20;
 
-impl<F: Float> Scorer<F> {
-    /// A scorer of whole documents.
-    pub fn new() -> Self {
-        Self::default()
-    }
+type VisitDocument<'a, F> = &'a mut dyn FnMut(ScoredDocument<'_, F>) -> Result<()>;
 
-    /// Sets whether strings start after BOS, and whether EOS is scored at their end.
-    pub fn markers(&mut self, bos: bool, eos: bool) -> &mut Self {
-        (self.without_bos, self.without_eos) = (!bos, !eos);
-        self
-    }
+/// Passes on the output so far, where that can be done at once.
+pub(crate) type Flush<'a, O> = &'a mut dyn FnMut(&mut O) -> Result<()>;
 
-    /// The id and the score of each token of `text`.
-    pub fn line<T: Word + ?Sized>(
-        &mut self,
-        model: &impl LanguageModel<T, F>,
-        text: &str,
-    ) -> Result<(&[Id], &[Score<F>])> {
-        model.vocabulary().encode_line(text, &mut self.encoder)?;
-        let ids = &self.encoder.ids[..self.encoder.ids.len() - usize::from(self.without_eos)];
-        model.score_batch(&ids[usize::from(self.without_bos)..], &mut self.scores);
-        Ok((&ids[1..], &self.scores[usize::from(!self.without_bos)..]))
-    }
-
-    /// The [total](Score::total) of each of `texts`, on this thread.
-    pub fn totals<T: Word + ?Sized>(
-        &mut self,
-        model: &impl LanguageModel<T, F>,
-        texts: &[impl AsRef<str>],
-    ) -> Result<Vec<Option<f64>>> {
-        let mut totals = Vec::with_capacity(texts.len());
-        if self.without_bos {
-            for text in texts {
-                totals.push(Score::total(self.line(model, text.as_ref())?.1));
-            }
-            return Ok(totals);
-        }
-        let tokenizer = model.vocabulary().tokenizer();
-        for texts in texts.chunks(256) {
-            self.encoder.reset(tokenizer);
-            texts.iter().try_for_each(|text| self.encoder.push_always(tokenizer, text.as_ref()))?;
-            self.score_documents(model);
-            let spans = self
-                .encoder
-                .documents
-                .iter()
-                .map(|d| d.ids.start..d.ids.end - usize::from(self.without_eos));
-            totals.extend(spans.map(|span| Score::total(&self.scores[span])));
-        }
-        Ok(totals)
-    }
-
-    /// [`totals`](Self::totals) on all threads.
-    pub fn par_totals<T: Word + ?Sized>(
-        &self,
-        model: &(impl LanguageModel<T, F> + Sync),
-        texts: &[impl AsRef<str> + Sync],
-    ) -> Result<Vec<Option<f64>>> {
-        let mut all = Vec::with_capacity(texts.len());
-        pipeline::each(
-            "Scoring",
-            &texts.chunks(512).collect::<Vec<_>>(),
-            |texts, (scorer, totals): &mut (Self, Vec<_>)| {
-                *totals =
-                    scorer.markers(!self.without_bos, !self.without_eos).totals(model, texts)?;
-                Ok(())
-            },
-            |_, (_, totals)| {
-                all.append(totals);
-                Ok(())
-            },
-        )?;
-        Ok(all)
-    }
-
-    fn score_documents<T: Word + ?Sized>(&mut self, model: &impl LanguageModel<T, F>) {
-        self.encoder.look_up(model.vocabulary(), model.vocabulary().unk());
-        model.score_batch(&self.encoder.ids, &mut self.scores);
-    }
-}
-
-/// One record of an input, scored. Its documents are the lines of its text that are not blank.
+/// One record of an input. Its documents are the lines of its text that are not blank.
 pub(crate) struct Scored<'a, F> {
     pub(crate) record: &'a Record<'a>,
-    documents: Range<usize>,
-    scorer: &'a Scorer<F>,
-    unk: Id,
+    documents: &'a dyn Fn(VisitDocument<'_, F>) -> Result<()>,
 }
 
 impl<F: Float> Scored<'_, F> {
-    #[cfg(feature = "cli")]
-    pub(crate) fn is_blank(&self) -> bool {
-        self.documents.is_empty()
+    /// Visits the documents. Those of a long record are scored anew by each call.
+    pub(crate) fn for_each_document(
+        &self,
+        mut visit: impl FnMut(ScoredDocument<'_, F>) -> Result<()>,
+    ) -> Result<()> {
+        (self.documents)(&mut visit)
     }
 
-    /// Adds the record's documents to `metrics`.
+    /// `measure` with the record's documents added.
     #[inline]
-    pub(crate) fn add_to(&self, metrics: &mut Metrics) {
-        let Scorer { encoder, scores, .. } = self.scorer;
-        for document in &encoder.documents[self.documents.clone()] {
-            let tokens = document.ids.start + 1..document.ids.end;
-            metrics.add_scored(&encoder.ids[tokens.clone()], &scores[tokens], self.unk);
-            metrics.words += document.size.words + 1;
-            metrics.bytes += document.size.bytes + 1;
-        }
-    }
-
-    /// Each token as it was written, EOS included, with its score.
-    #[cfg(feature = "cli")]
-    pub(crate) fn tokens(&self) -> impl Iterator<Item = (&str, Score<F>)> {
-        let Scorer { encoder, scores, .. } = self.scorer;
-        encoder.documents[self.documents.clone()].iter().flat_map(|document| {
-            let words = document.pieces.clone().map(|piece| encoder.pieces.text(piece));
-            let end = crate::text::tokenizer::MARKERS[1];
-            words.chain([end]).zip(scores[document.ids.start + 1..].iter().copied())
-        })
+    pub(crate) fn added_to(&self, mut measure: Measure) -> Result<Measure> {
+        self.for_each_document(|document| {
+            measure.add(&document);
+            Ok(())
+        })?;
+        Ok(measure)
     }
 }
 
 #[derive(Default)]
-struct Job<F, O> {
+struct ScoringBuffers<F, O> {
     chunk: Chunk,
     scorer: Scorer<F>,
     output: O,
@@ -177,32 +64,75 @@ struct Job<F, O> {
 pub(crate) fn score_records<T: Word + ?Sized, F: Float, O: Default + Send>(
     model: &(impl LanguageModel<T, F> + Sync),
     mut reader: Reader,
-    visit: impl Fn(Scored<'_, F>, &mut O) -> Result<()> + Sync,
+    visit: impl Fn(Scored<'_, F>, &mut O, Flush<'_, O>) -> Result<()> + Sync,
     mut commit: impl FnMut(&mut O) -> Result<()> + Send,
 ) -> Result<()> {
-    let (source, vocabulary) = (reader.source.clone(), model.vocabulary());
-    pipeline::stream(
-        |job: &mut Job<F, O>| reader.fill(&mut job.chunk),
-        |Job { chunk, scorer, output }| {
-            scorer.encoder.reset(vocabulary.tokenizer());
-            let mut records = Vec::new();
-            chunk.for_each_record(&source, |record| {
-                let start = scorer.encoder.documents.len();
-                scorer.encoder.push_lines(vocabulary.tokenizer(), &record.text)?;
-                records.push((record, start..scorer.encoder.documents.len()));
-                Ok(())
-            })?;
-            scorer.score_documents(model);
-            records.into_iter().try_for_each(|(record, documents)| {
-                visit(Scored { record: &record, documents, scorer, unk: vocabulary.unk() }, output)
-            })
-        },
-        |job| commit(&mut job.output),
-    )
+    let source = reader.source.clone();
+    let score = |buffers: &mut ScoringBuffers<F, O>, flush: Flush<'_, O>| {
+        let ScoringBuffers { chunk, scorer, output } = buffers;
+        score_chunk(model, chunk, &source, scorer, |record| visit(record, output, flush))
+    };
+    let mut commit = |output: &mut O| model.check().and_then(|()| commit(output));
+    loop {
+        let mut alone = None;
+        pipeline::stream(
+            |buffers: &mut ScoringBuffers<F, O>| {
+                let filled = reader.fill(&mut buffers.chunk)?;
+                if buffers.chunk.bytes().len() > SHARED_BYTES {
+                    alone = Some(std::mem::take(buffers));
+                }
+                Ok(filled && alone.is_none())
+            },
+            |buffers| score(buffers, &mut |_| Ok(())),
+            |buffers| commit(&mut buffers.output),
+        )?;
+        let Some(mut buffers) = alone else { return Ok(()) };
+        score(&mut buffers, &mut commit)?;
+        commit(&mut buffers.output)?;
+    }
+}
+
+fn score_chunk<T: Word + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    chunk: &Chunk,
+    source: &Source,
+    scorer: &mut Scorer<F>,
+    mut visit: impl FnMut(Scored<'_, F>) -> Result<()>,
+) -> Result<()> {
+    if chunk.bytes().len() > BATCH_BYTES {
+        let scorer = std::cell::RefCell::new(scorer);
+        return chunk.for_each_record(source, |record| {
+            let documents = &|visit: VisitDocument<'_, F>| {
+                let mut scorer = scorer.borrow_mut();
+                scorer.for_each_document(model, &record.text, LineEnds::EndDocuments, None, visit)
+            };
+            visit(Scored { record: &record, documents })
+        });
+    }
+    let tokenizer = model.vocabulary().tokenizer();
+    let encoder = &mut scorer.encoder;
+    encoder.reset(tokenizer);
+    let mut records = Vec::new();
+    chunk.for_each_record(source, |record| {
+        let first = encoder.documents.len();
+        encoder.push(tokenizer, Passage::whole(&record.text), LineEnds::EndDocuments)?;
+        records.push((record, first..encoder.documents.len()));
+        Ok(())
+    })?;
+    scorer.score_encoded(model);
+    let unk = model.vocabulary().unk();
+    records.iter().try_for_each(|(record, range)| {
+        let documents =
+            &|visit: VisitDocument<'_, F>| scorer.documents(range.clone(), unk).try_for_each(visit);
+        visit(Scored { record, documents })
+    })
 }
 
 impl Metrics {
     /// The metrics of a text, scored in parallel with the model's own tokenizer.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
     pub fn of_text<T: Word + ?Sized, F: Float>(
         model: &(impl LanguageModel<T, F> + Sync),
         input: impl Into<Input>,
@@ -213,18 +143,23 @@ impl Metrics {
     }
 
     /// Scores each line of a text that is not blank, in parallel, and adds it.
+    ///
+    /// # Errors
+    /// If the input cannot be read or is not text with one document on each line, or if the
+    /// model's [`check`](LanguageModel::check) fails.
     pub fn read<T: Word + ?Sized, F: Float>(
         &mut self,
         model: &(impl LanguageModel<T, F> + Sync),
         input: impl Into<Input>,
     ) -> Result<()> {
         let empty = self.emptied();
+        let reader = input.into().open_prose(Purpose::Scoring)?;
         // Summing line by line keeps the result the same however the text was cut into chunks.
-        let measure = |record: Scored<'_, F>, lines: &mut Vec<Self>| {
-            record.add_to(lines.push_mut(empty));
+        let measure = |record: Scored<'_, F>, lines: &mut Vec<Self>, _: Flush<'_, _>| {
+            lines.push(record.added_to(Measure::new(empty))?.metrics);
             Ok(())
         };
-        score_records(model, input.into().open_prose(Purpose::Scoring)?, measure, |lines| {
+        score_records(model, reader, measure, |lines| {
             lines.drain(..).for_each(|line| self.merge(&line));
             Ok(())
         })

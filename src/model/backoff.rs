@@ -1,10 +1,10 @@
 //! The model that every smoother, ARPA file and native file becomes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::Array1;
 
-use super::LanguageModel;
+use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
 use crate::error::Result;
 use crate::estimate::{Estimate, Origin};
@@ -27,6 +27,7 @@ pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) table: Arc<Table<F>>,
     pub(crate) origin: Origin,
     start: State,
+    unknown_penalty: OnceLock<f64>,
 }
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -71,7 +72,7 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     pub(super) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
         let start = table.step(&State::default(), BOS).1;
-        Self { vocabulary, table: Arc::new(table), origin, start }
+        Self { vocabulary, table: Arc::new(table), origin, start, unknown_penalty: OnceLock::new() }
     }
 
     /// The length of the longest n-grams.
@@ -146,6 +147,14 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         Some(self.tiers(state)?.top_k(k, wanted))
     }
 
+    fn max_context(&self) -> Option<usize> {
+        Some(self.order() - 1)
+    }
+
+    fn unknown_penalty(&self) -> f64 {
+        *self.unknown_penalty.get_or_init(|| unknown::penalty(self))
+    }
+
     fn tiers(&self, state: &State) -> Option<Tiers<'_, F>> {
         self.table.tiers(state, self.vocabulary.outcomes().start)
     }
@@ -154,7 +163,13 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 impl<T: Token + ?Sized, F: Float> Clone for Model<T, F> {
     fn clone(&self) -> Self {
         let (vocabulary, table) = (Arc::clone(&self.vocabulary), Arc::clone(&self.table));
-        Self { vocabulary, table, origin: self.origin.clone(), start: self.start }
+        Self {
+            vocabulary,
+            table,
+            origin: self.origin.clone(),
+            start: self.start,
+            unknown_penalty: self.unknown_penalty.clone(),
+        }
     }
 }
 

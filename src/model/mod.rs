@@ -2,6 +2,7 @@
 
 pub(crate) mod backoff;
 pub(crate) mod file;
+pub(crate) mod unknown;
 mod unpack;
 
 use std::borrow::Borrow;
@@ -71,19 +72,20 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     where
         Self: Sized,
     {
-        let ids = self.vocabulary().encode(tokens);
-        self.state_after(&ids[..ids.len() - 1])
+        self.state_after(&[vec![BOS], self.vocabulary().query_ids(tokens)].concat())
     }
 
     /// P(`token` | `context`) for a context anywhere in a document, or `None` if the context has
     /// no distribution.
+    ///
+    /// Here, in [`after`](Self::after) and in [`ln_prob`](Self::ln_prob), strings are read as
+    /// [`Vocabulary::word_id`] reads them: `"</s>"` is EOS, and a lower-casing model lower-cases.
     fn prob(&self, context: impl IntoIterator<Item: Borrow<T>>, token: impl Borrow<T>) -> Option<F>
     where
         Self: Sized,
     {
-        let ids = self.vocabulary().encode(context);
-        let state = self.state_after(&ids[1..ids.len() - 1]);
-        self.step(&state, self.vocabulary().id(token.borrow())).0.prob()
+        let state = self.state_after(&self.vocabulary().query_ids(context));
+        self.step(&state, self.vocabulary().query_id(token.borrow())).0.prob()
     }
 
     /// The natural log of the probability of a whole document, EOS included. See [`Score::total`].
@@ -92,7 +94,7 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         Self: Sized,
     {
         let mut scores = Vec::new();
-        self.score_batch(&self.vocabulary().encode(document), &mut scores);
+        self.score_batch(&self.vocabulary().query_document(document), &mut scores);
         Score::total(&scores)
     }
 
@@ -141,6 +143,8 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         T: Spell,
     {
         let vocabulary = self.vocabulary();
+        let normalised = vocabulary.tokenizer().normalize(typed);
+        let typed = if vocabulary.starting_with(typed).is_empty() { &normalised } else { typed };
         let candidates = vocabulary.starting_with(typed);
         // Few candidates are quicker to score, and many are soon met in rank order.
         if candidates.len().saturating_pow(2) < vocabulary.len().saturating_mul(k) {
@@ -160,6 +164,32 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         let (tokens, ids) = self.vocabulary().cut_prefix(prefix)?;
         let (finished, typed) = self.vocabulary().tokenizer().unfinished(prefix, &tokens)?;
         Ok(self.complete(&self.state_after(&ids[..=finished]), &typed, k))
+    }
+
+    /// The most tokens of context that a score can depend on, if there is such a limit. A very
+    /// long line is then scored in batches; without one, it is scored step by step. A limit that
+    /// is too low makes some scores of such lines wrong.
+    fn max_context(&self) -> Option<usize> {
+        None
+    }
+
+    /// What to add to the log probability of each unknown word when texts are ranked: zero or less.
+    ///
+    /// UNK can stand for a whole class of words, and one word of it must not be likelier than the
+    /// rarest that is known. So this is ln P(rarest known token) − ln P(UNK) without context, if
+    /// that is below zero. A model that has no unigram probabilities, as under MLE and add-α,
+    /// gets −ln V. The default visits every outcome on each call.
+    fn unknown_penalty(&self) -> f64 {
+        unknown::penalty(self)
+    }
+
+    /// Fails if the scores given so far cannot be trusted, as when a mapped file was overwritten.
+    /// Whatever scores text calls this before it reports.
+    ///
+    /// # Errors
+    /// One that names the cause. By default, none.
+    fn check(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Lets the sampler draw from this crate's own tables without listing every outcome.

@@ -2,11 +2,11 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::model::LanguageModel;
+use crate::model::{LanguageModel, unknown};
 use crate::table::state::Score;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, Id, Token};
@@ -36,6 +36,7 @@ pub struct Mixture<'a, T: Token + ?Sized = str, F: Float = f32> {
     /// For each part, its id for each id of the mixture, if it has one.
     ids: Vec<Vec<Option<Id>>>,
     weights: Vec<f64>,
+    unknown_penalty: OnceLock<f64>,
 }
 
 type AnyState = Arc<dyn Any + Send + Sync>;
@@ -47,6 +48,8 @@ pub struct MixtureState(Vec<AnyState>);
 /// A [`LanguageModel`] whose type of state is hidden.
 trait Part<T: Token + ?Sized, F>: Send + Sync {
     fn vocabulary(&self) -> &Vocabulary<T>;
+    fn max_context(&self) -> Option<usize>;
+    fn check(&self) -> Result<()>;
     fn first_state(&self, after_bos: bool) -> AnyState;
     fn step(&self, state: &AnyState, id: Id) -> (Score<F>, AnyState);
     fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>);
@@ -60,6 +63,14 @@ where
 {
     fn vocabulary(&self) -> &Vocabulary<T> {
         self.0.vocabulary()
+    }
+
+    fn max_context(&self) -> Option<usize> {
+        self.0.max_context()
+    }
+
+    fn check(&self) -> Result<()> {
+        self.0.check()
     }
 
     fn first_state(&self, after_bos: bool) -> AnyState {
@@ -102,6 +113,7 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
             parts: vec![Box::new(Erased(model, PhantomData))],
             ids,
             weights: vec![1.0],
+            unknown_penalty: OnceLock::new(),
         }
     }
 
@@ -121,20 +133,25 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         };
         let (ids, weights) =
             (ids.into_iter().map(invert).collect(), vec![1.0 / parts.len() as f64; parts.len()]);
-        Ok(Self { vocabulary, parts, ids, weights })
+        Ok(Self { vocabulary, parts, ids, weights, unknown_penalty: OnceLock::new() })
     }
 
     /// Sets a weight for each part. They must sum to one, within 0.001.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self> {
-        Ok(Self { weights: checked_weights(weights.as_ref(), self.parts.len())?, ..self })
+        let weights = checked_weights(weights.as_ref(), self.parts.len())?;
+        Ok(Self { weights, unknown_penalty: OnceLock::new(), ..self })
     }
 
     /// Fits the weights by EM on `held_out`: documents as ids of this mixture's vocabulary, back
     /// to back with their markers. No weight falls below about 1e-6, so no word is lost.
+    ///
+    /// Unknown tokens are passed over, or a part would gain weight by knowing few words.
     pub fn tune(mut self, held_out: &[Id]) -> Result<Self> {
         let (scores, parts) = (self.score_parts(held_out), self.parts.len());
         let mut probs = Vec::new();
-        for at in (0..held_out.len()).filter(|&at| held_out[at] != BOS) {
+        for at in
+            (0..held_out.len()).filter(|&at| ![BOS, self.vocabulary.unk()].contains(&held_out[at]))
+        {
             let ln_probs =
                 scores.iter().map(|part| part[at].ln_prob().map_or(f64::NEG_INFINITY, F::as_f64));
             let peak = ln_probs.clone().fold(f64::NEG_INFINITY, f64::max);
@@ -163,7 +180,8 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
                 break;
             }
         }
-        Ok(self)
+        self.check()?;
+        Ok(Self { unknown_penalty: OnceLock::new(), ..self })
     }
 
     /// The weight of each part.
@@ -228,6 +246,18 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Mixture<'_, T, F> {
 
     fn no_context(&self) -> MixtureState {
         MixtureState(self.parts.iter().map(|part| part.first_state(false)).collect())
+    }
+
+    fn max_context(&self) -> Option<usize> {
+        self.parts.iter().try_fold(0, |longest, part| Some(part.max_context()?.max(longest)))
+    }
+
+    fn unknown_penalty(&self) -> f64 {
+        *self.unknown_penalty.get_or_init(|| unknown::penalty(self))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.parts.iter().try_for_each(|part| part.check())
     }
 
     fn step(&self, state: &MixtureState, id: Id) -> (Score<F>, MixtureState) {

@@ -10,17 +10,32 @@ use crate::error::{Error, Result};
 /// Calls `fill` until it returns false, `work` on each filled job in parallel, and `commit` on
 /// each in the order of filling. The first error in that order is returned.
 pub(crate) fn stream<J: Default + Send>(
+    fill: impl FnMut(&mut J) -> Result<bool> + Send,
+    work: impl Fn(&mut J) -> Result<()> + Sync,
+    commit: impl FnMut(&mut J) -> Result<()> + Send,
+) -> Result<()> {
+    stream_at_most(usual_jobs(), fill, work, commit)
+}
+
+/// Enough jobs in flight that no thread waits for another's to be committed.
+pub(crate) fn usual_jobs() -> usize {
+    3 * rayon::current_num_threads()
+}
+
+/// [`stream`] with at most `jobs` in flight.
+pub(crate) fn stream_at_most<J: Default + Send>(
+    jobs: usize,
     mut fill: impl FnMut(&mut J) -> Result<bool> + Send,
     work: impl Fn(&mut J) -> Result<()> + Sync,
     mut commit: impl FnMut(&mut J) -> Result<()> + Send,
 ) -> Result<()> {
-    let threads = rayon::current_num_threads();
+    let threads = rayon::current_num_threads().min(jobs);
     let pipeline = Pipeline {
         source: Mutex::new(Source { fill: &mut fill, filled: 0, ended: false }),
         work: &work,
         commit: Mutex::new(&mut commit),
         queue: Mutex::new(Queue {
-            spare: (0..3 * threads).map(|_| J::default()).collect(),
+            spare: (0..jobs).map(|_| J::default()).collect(),
             finished: BTreeMap::new(),
             committed: 0,
             idle: threads - 1,

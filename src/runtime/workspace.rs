@@ -9,6 +9,7 @@ use memmap2::Mmap;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::memory;
+use super::pipeline::usual_jobs;
 use super::workers::lock;
 use crate::error::{Error, Result};
 
@@ -95,6 +96,16 @@ impl Workspace {
     pub(crate) fn room(&self) -> usize {
         let room = self.budget - self.budget / 4 - self.budget / 8;
         room.saturating_sub(self.usage.vocabulary.load(Relaxed)).max(self.budget / 32)
+    }
+
+    /// Bytes that the jobs in flight may use together.
+    pub(crate) fn job_room(&self) -> usize {
+        self.budget / 8
+    }
+
+    /// How many jobs of `bytes` each may be in flight.
+    pub(crate) fn jobs(&self, bytes: usize) -> usize {
+        (self.job_room() / bytes).clamp(3, usual_jobs())
     }
 
     /// How many n-grams one job should handle.

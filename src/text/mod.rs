@@ -1,7 +1,9 @@
 //! From text to tokens and back.
 
+pub(crate) mod markers;
+pub(crate) mod passage;
 pub(crate) mod pieces;
 pub(crate) mod split;
-#[cfg(feature = "subword")]
+#[cfg_attr(not(feature = "subword"), path = "subword/absent.rs")]
 mod subword;
 pub(crate) mod tokenizer;

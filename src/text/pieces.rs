@@ -29,7 +29,16 @@ pub(crate) struct Pieces {
     /// The length of `bytes` without its padding.
     used: usize,
     #[cfg(feature = "subword")]
-    pub(super) memo: super::subword::Memo,
+    pub(super) memo: Memo,
+}
+
+/// The subwords of the words that one tokenizer has cut.
+#[cfg(feature = "subword")]
+#[derive(Default)]
+pub(super) struct Memo {
+    /// The tokenizer's JSON.
+    pub(super) owner: Option<std::sync::Arc<str>>,
+    pub(super) words: foldhash::HashMap<Box<str>, Box<str>>,
 }
 
 impl Pieces {
@@ -45,6 +54,10 @@ impl Pieces {
 
     pub(crate) fn text(&self, index: usize) -> &str {
         str::from_utf8(self.get(index)).expect("tokens are cut at character boundaries")
+    }
+
+    pub(crate) fn to_strings(&self) -> Vec<String> {
+        (0..self.spans.len()).map(|index| self.text(index).to_owned()).collect()
     }
 
     /// Copies `text` in, followed by spaces, and returns where it starts.

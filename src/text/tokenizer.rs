@@ -1,26 +1,25 @@
 //! The ways of cutting a line into tokens.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::markers::{MARKERS, UNK_MARKER, between_markers, find_marker};
 use super::pieces::Pieces;
-#[cfg(feature = "subword")]
 use super::subword::Subword;
 use crate::error::{Error, Result};
 use crate::io::lines::{MAX_LINE_BYTES, content, is_white_space, lines};
 use crate::io::prose::Purpose;
-
-/// How BOS, EOS and UNK are written in text and in ARPA files, in the order of their ids.
-pub(crate) const MARKERS: [&str; 3] = ["<s>", "</s>", "<unk>"];
+use crate::runtime::workers;
 
 /// Turns lines into tokens and tokens into lines. A model remembers the one it was trained with.
 ///
-/// Every tokenizer ignores white space at the ends of a line, takes `<s>` first and `</s>` last
-/// as the line's markers, and reads the word `<unk>`, or a marker elsewhere, as the unknown word.
+/// Every tokenizer ignores white space at the ends of a line, takes the words `<s>` and `</s>` as
+/// the ends of documents, and reads the word `<unk>` as the unknown word.
 ///
 /// ```
 /// use tallygram::Tokenizer;
@@ -49,13 +48,11 @@ pub(super) enum Unit {
     Subword(Subword),
 }
 
-/// Without the feature a subword model still opens and saves, but cannot read text.
-#[cfg(not(feature = "subword"))]
-type Subword = std::sync::Arc<str>;
-
-#[cfg(not(feature = "subword"))]
-fn needs_feature() -> Error {
-    Error::Incompatible("a subword tokenizer needs tallygram's `subword` feature".into())
+pub(crate) fn check_bpe_size(size: usize) -> Result<()> {
+    if !(256..=1 << 24).contains(&size) {
+        return Err(Error::parameter("BPE size", format!("{size}; use 256 to 16777216")));
+    }
+    Ok(())
 }
 
 impl Tokenizer {
@@ -87,10 +84,7 @@ impl Tokenizer {
             "words" => Ok(Self::words()),
             "characters" | "chars" => Ok(Self::characters()),
             "bytes" => Ok(Self::bytes()),
-            #[cfg(feature = "subword")]
-            path if path.contains(['.', '/']) => Self::from_file(path),
-            #[cfg(not(feature = "subword"))]
-            path if path.contains(['.', '/']) || path == "bpe" => Err(needs_feature()),
+            path if Self::names_file(path) => Self::from_file(path),
             _ => Err(Error::parameter(
                 "tokenizer",
                 format!(
@@ -98,6 +92,33 @@ impl Tokenizer {
                 ),
             )),
         }
+    }
+
+    /// Whether [`Self::named`] takes `name` for a path.
+    pub(crate) fn names_file(name: &str) -> bool {
+        name.contains(['.', '/'])
+    }
+
+    /// Subwords from a Hugging Face `tokenizer.json` of either version. Its padding, truncation,
+    /// dropout and special tokens are not applied, and its unknown token is counted as UNK.
+    ///
+    /// # Errors
+    /// If the file is no such tokenizer, or the `subword` feature is off.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { unit: Unit::Subword(Subword::read(path.as_ref())?), ..Self::default() })
+    }
+
+    /// Learns a byte-level BPE of up to `size` subwords from `documents`, keeping this
+    /// tokenizer's lower-casing and NFC.
+    ///
+    /// # Errors
+    /// If `size` is below 256 or above 2²⁴, or the `subword` feature is off.
+    pub fn train_bpe(self, documents: &[impl AsRef<str> + Sync], size: usize) -> Result<Self> {
+        check_bpe_size(size)?;
+        let lines = documents.iter().flat_map(|document| lines(document.as_ref()));
+        let stretches = lines.flat_map(|line| self.between_markers(content(line)));
+        let subword = Subword::learn(stretches.map(|stretch| self.normalize(stretch)), size)?;
+        Ok(Self { unit: Unit::Subword(subword), ..self })
     }
 
     /// Lower-cases text first.
@@ -114,8 +135,19 @@ impl Tokenizer {
     pub fn tokenize(&self, text: &str) -> Result<Vec<String>> {
         let mut pieces = Pieces::default();
         self.reset(&mut pieces);
-        lines(text).try_for_each(|line| self.cut(line, &mut pieces).map(drop))?;
-        Ok((0..pieces.spans.len()).map(|index| pieces.text(index).to_owned()).collect())
+        for stretch in lines(text).flat_map(|line| self.between_markers(content(line))) {
+            workers::checkpoint()?;
+            self.cut_text(stretch, &mut pieces)?;
+        }
+        Ok(pieces.to_strings())
+    }
+
+    /// The tokens of `text` as it stands, with any white space at its ends.
+    pub(crate) fn tokenize_as_is(&self, text: &str) -> Result<Vec<String>> {
+        let mut pieces = Pieces::default();
+        self.reset(&mut pieces);
+        self.cut_text(text, &mut pieces)?;
+        Ok(pieces.to_strings())
     }
 
     /// Joins tokens into a line. Byte tokens that do not form UTF-8 become U+FFFD.
@@ -130,10 +162,7 @@ impl Tokenizer {
                     tokens.iter().flat_map(|t| parse_bytes(t).unwrap_or_else(|| (*t).into()));
                 String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into_owned()
             }
-            #[cfg(feature = "subword")]
             Unit::Subword(subword) => subword.join(&tokens)?,
-            #[cfg(not(feature = "subword"))]
-            Unit::Subword(_) => return Err(needs_feature()),
         })
     }
 
@@ -154,6 +183,23 @@ impl Tokenizer {
             .enumerate()
             .map(|(at, token)| token.strip_prefix("##").filter(|_| at > 0).unwrap_or(token));
         Ok((finished, parts.collect()))
+    }
+
+    pub(crate) fn has_subwords(&self) -> bool {
+        matches!(self.unit, Unit::Subword(_))
+    }
+
+    /// Every subword that the tokenizer can give. Other tokenizers have no such list.
+    pub(crate) fn subwords(&self) -> Vec<String> {
+        if let Unit::Subword(subword) = &self.unit { subword.all() } else { Vec::new() }
+    }
+
+    /// Whether `token` stands for no word of its own: it is a marker, or the tokenizer's unknown
+    /// token.
+    pub(crate) fn is_reserved(&self, token: &str) -> bool {
+        let is_unknown = |subword: &Subword| subword.unknown.as_deref() == Some(token);
+        MARKERS.contains(&token)
+            || matches!(&self.unit, Unit::Subword(subword) if is_unknown(subword))
     }
 
     /// What reading text to learn from must look out for.
@@ -179,26 +225,31 @@ impl Tokenizer {
         }
     }
 
-    /// Adds the tokens of one line, and returns its size unless it is blank.
+    /// The stretches of `line` between its `<s>` and `</s>`.
     #[inline]
-    pub(crate) fn cut(&self, line: &str, pieces: &mut Pieces) -> Result<Option<Size>> {
-        let line = content(line);
-        if line.is_empty() {
-            return Ok(None);
-        }
-        let line = without_markers(line);
+    pub(crate) fn between_markers<'a>(
+        &self,
+        line: &'a str,
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
+        between_markers(line, self.lowercase)
+    }
+
+    /// Adds the tokens of a stretch between markers, and returns its size. If it starts
+    /// `mid_line`, it goes on from an earlier passage.
+    #[inline]
+    pub(crate) fn cut(&self, stretch: &str, mid_line: bool, pieces: &mut Pieces) -> Result<Size> {
         let before = pieces.spans.len();
-        self.cut_text(line, pieces)?;
+        self.cut_text(stretch, pieces)?;
         let words = match self.unit {
             Unit::Whitespace => pieces.spans.len() - before,
-            _ => count_words(line),
+            _ => count_gaps(stretch) + usize::from(!mid_line),
         };
-        Ok(Some(Size { words: words as u64, bytes: line.len() as u64 }))
+        Ok(Size { words: words as u64, bytes: stretch.len() as u64 })
     }
 
     /// Adds the tokens of `text` as it stands.
     #[inline]
-    pub(crate) fn cut_text(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
+    fn cut_text(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
         if text.len() + pieces.bytes.len() / 3 > MAX_LINE_BYTES + (1 << 20) {
             return Err(Error::Limit("the text is longer than the limit of 1 GiB".into()));
         }
@@ -207,17 +258,13 @@ impl Tokenizer {
             pieces.push_words(&text);
             return Ok(());
         }
-        let mut done = 0;
-        for at in memchr::memchr_iter(b'<', text.as_bytes()) {
-            let marker = MARKERS.iter().find(|marker| starts_with_word(&text[at..], marker));
-            if let Some(marker) = marker.filter(|_| at == 0 || text[..at].ends_with(is_white_space))
-            {
-                self.cut_plain(&text[done..at], pieces)?;
-                pieces.push(marker);
-                done = at + marker.len();
-            }
+        let mut rest = &*text;
+        while let Some(unk) = find_marker(rest, &[UNK_MARKER], false) {
+            self.cut_plain(&rest[..unk.start], pieces)?;
+            pieces.push(UNK_MARKER);
+            rest = &rest[unk.end..];
         }
-        self.cut_plain(&text[done..], pieces)
+        self.cut_plain(rest, pieces)
     }
 
     #[inline]
@@ -242,10 +289,7 @@ impl Tokenizer {
                     pieces.mark(6 * usize::from(byte), if spells_itself(byte) { 1 } else { 6 });
                 }
             }
-            #[cfg(feature = "subword")]
             Unit::Subword(subword) => subword.cut(text, pieces)?,
-            #[cfg(not(feature = "subword"))]
-            Unit::Subword(_) => return Err(needs_feature()),
         }
         Ok(())
     }
@@ -266,37 +310,25 @@ impl std::fmt::Display for Tokenizer {
 }
 
 /// The size of a line in units that no tokenizer changes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Size {
     pub(crate) words: u64,
     pub(crate) bytes: u64,
 }
 
-#[inline]
-fn trim(text: &str) -> &str {
-    text.trim_matches(is_white_space)
+impl std::ops::AddAssign for Size {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.words += other.words;
+        self.bytes += other.bytes;
+    }
 }
 
-fn count_words(text: &str) -> usize {
+/// The places where white space ends and a word begins.
+fn count_gaps(text: &str) -> usize {
     let white = |byte: &u8| is_white_space(char::from(*byte));
     let bytes = text.as_bytes();
-    let gaps = bytes.iter().zip(bytes.iter().skip(1)).filter(|(a, b)| white(a) & !white(b));
-    gaps.count() + usize::from(!text.is_empty())
-}
-
-fn starts_with_word(text: &str, word: &str) -> bool {
-    text.strip_prefix(word).is_some_and(|rest| rest.is_empty() || rest.starts_with(is_white_space))
-}
-
-#[inline]
-pub(super) fn without_markers(mut line: &str) -> &str {
-    if starts_with_word(line, MARKERS[0]) {
-        line = trim(&line[MARKERS[0].len()..]);
-    }
-    match line.strip_suffix(MARKERS[1]) {
-        Some(rest) if rest.is_empty() || rest.ends_with(is_white_space) => trim(rest),
-        _ => line,
-    }
+    bytes.iter().zip(bytes.iter().skip(1)).filter(|(a, b)| white(a) & !white(b)).count()
 }
 
 fn cut_words(text: &str, pieces: &mut Pieces) {

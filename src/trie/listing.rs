@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::{Chunk, Trie};
 use crate::io::lines::is_white_space;
 use crate::runtime::memory::{self, prefetch};
-use crate::text::tokenizer::MARKERS;
+use crate::text::markers::MARKERS;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{Id, Spell};
 

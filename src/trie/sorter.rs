@@ -8,10 +8,13 @@ use super::union::{Member, Source, union};
 use crate::error::Result;
 use crate::runtime::memory;
 use crate::runtime::workspace::Workspace;
-use crate::vocabulary::token::{BOS, Id};
+use crate::vocabulary::token::{BOS, EOS, Id};
 
 /// Runs of one generation that are merged into one of the next.
 const FAN_IN: usize = 16;
+
+/// Ids of text that are buffered at a time, which bounds how far the buffer can overfill.
+const TEXT_STEP: usize = 1 << 15;
 
 /// N-grams that each carry a number of their own.
 #[derive(Default)]
@@ -69,11 +72,15 @@ impl Sorter {
         memory::reserve(&mut self.text, ids);
     }
 
-    /// Counts every n-gram of whole documents, each between BOS and EOS.
+    /// Counts every n-gram of documents, each between BOS and EOS. The last may go on in the
+    /// next call.
     pub(crate) fn add_text(&mut self, documents: &[Id], vocabulary_len: usize) -> Result<()> {
-        memory::reserve(&mut self.text, documents.len());
-        self.text.extend_from_slice(documents);
-        self.flush_if_full(vocabulary_len)
+        for ids in documents.chunks(TEXT_STEP) {
+            memory::reserve(&mut self.text, ids.len());
+            self.text.extend_from_slice(ids);
+            self.flush_if_full(vocabulary_len)?;
+        }
+        Ok(())
     }
 
     /// Adds each n-gram's number to that n-gram alone. Prefixes that are never listed get zero.
@@ -95,20 +102,26 @@ impl Sorter {
 
     fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {
         if self.text.len() + self.list.ids.len() >= self.capacity() {
-            self.flush(vocabulary_len)?;
+            // The n-grams that start at the end of an unfinished document wait for its next ids.
+            let is_unfinished = self.text.last().is_some_and(|&id| id != EOS);
+            let waiting = if is_unfinished { (self.order - 1).min(self.text.len()) } else { 0 };
+            let tail = self.text[self.text.len() - waiting..].to_vec();
+            self.flush(waiting, vocabulary_len)?;
             self.merge_generations(vocabulary_len)?;
             self.expect(usize::MAX);
+            self.text.extend(tail);
         }
         Ok(())
     }
 
-    fn flush(&mut self, vocabulary_len: usize) -> Result<()> {
+    /// Sorts the buffers into runs, without the n-grams that start at the last `waiting` ids.
+    fn flush(&mut self, waiting: usize, vocabulary_len: usize) -> Result<()> {
         let (text, list) = (std::mem::take(&mut self.text), std::mem::take(&mut self.list));
         let room = self.workspace.room();
         let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
         let mut runs = Vec::new();
         for (mut ids, listed) in [(text, None), (list.ids, Some(&list.starts[..]))] {
-            let items = listed.map_or(ids.len(), <[u32]>::len);
+            let items = listed.map_or(ids.len() - waiting.min(ids.len()), <[u32]>::len);
             if items > 0 {
                 ids.resize(ids.len() + self.order, BOS);
                 let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len };
@@ -133,7 +146,7 @@ impl Sorter {
     }
 
     pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
-        self.flush(vocabulary_len)?;
+        self.flush(0, vocabulary_len)?;
         match &self.parts[..] {
             [Part { run, ids: None, .. }]
                 if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>

@@ -1,137 +1,28 @@
 //! Text to ids, many tokens at a time so that their cache misses overlap.
 
 use super::Vocabulary;
+use super::encoder::{Encoder, LineEnds};
 use super::index::Key;
 use super::token::{BOS, EOS, Id, Word};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::io::input::Input;
-use crate::io::lines::lines;
+use crate::io::lines::{content, is_white_space};
 use crate::io::prose::Purpose;
 use crate::runtime::memory::prefetch;
-use crate::text::pieces::{Pieces, Span};
-use crate::text::tokenizer::{MARKERS, Size, Tokenizer};
-
-/// Lines of text on their way to ids: [`reset`](Self::reset), [`push`](Self::push) each, then
-/// [`look_up`](Self::look_up). The buffers are reused.
-#[derive(Default)]
-pub(crate) struct Encoder {
-    pub(crate) pieces: Pieces,
-    pub(crate) documents: Vec<Document>,
-    /// The documents back to back, each between BOS and EOS.
-    pub(crate) ids: Vec<Id>,
-    /// The id of each piece.
-    found: Vec<Id>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Document {
-    pub(crate) pieces: std::ops::Range<usize>,
-    /// Where the document lies in [`Encoder::ids`], markers included.
-    pub(crate) ids: std::ops::Range<usize>,
-    pub(crate) size: Size,
-}
-
-impl Encoder {
-    pub(crate) fn reset(&mut self, tokenizer: &Tokenizer) {
-        tokenizer.reset(&mut self.pieces);
-        self.documents.clear();
-    }
-
-    /// Adds each line of `text` that is not blank as a document.
-    #[inline]
-    pub(crate) fn push_lines(&mut self, tokenizer: &Tokenizer, text: &str) -> Result<()> {
-        lines(text).try_for_each(|line| self.push(tokenizer, line))
-    }
-
-    /// Adds `text` as one document, unless it is blank.
-    #[inline]
-    pub(crate) fn push(&mut self, tokenizer: &Tokenizer, text: &str) -> Result<()> {
-        let start = self.pieces.spans.len();
-        if let Some(size) = tokenizer.cut(text, &mut self.pieces)? {
-            self.end_document(start, size);
-        }
-        Ok(())
-    }
-
-    /// Adds `text` as one document, even if it is blank.
-    #[inline]
-    pub(crate) fn push_always(&mut self, tokenizer: &Tokenizer, text: &str) -> Result<()> {
-        let start = self.pieces.spans.len();
-        let size = tokenizer.cut(text, &mut self.pieces)?;
-        self.end_document(start, size.unwrap_or_default());
-        Ok(())
-    }
-
-    /// Adds the pieces from `start` on as a document.
-    #[inline]
-    fn end_document(&mut self, start: usize, size: Size) {
-        let (end, markers) = (self.pieces.spans.len(), 2 * self.documents.len());
-        self.documents.push(Document {
-            pieces: start..end,
-            ids: start + markers..end + markers + 2,
-            size,
-        });
-    }
-
-    /// Fills [`Self::ids`], with `missing` for the tokens that `vocabulary` lacks.
-    pub(crate) fn look_up<T: Word + ?Sized>(&mut self, vocabulary: &Vocabulary<T>, missing: Id) {
-        vocabulary.look_up(&self.pieces.bytes, &self.pieces.spans, missing, &mut self.found);
-        self.ids.clear();
-        for document in &self.documents {
-            self.ids.push(BOS);
-            self.ids.extend_from_slice(&self.found[document.pieces.clone()]);
-            self.ids.push(EOS);
-        }
-    }
-
-    /// Gives ids to the tokens that were `missing`. `resolve` is told each one's document.
-    pub(crate) fn resolve(
-        &mut self,
-        missing: Id,
-        mut resolve: impl FnMut(usize, &str) -> Result<Id>,
-    ) -> Result<()> {
-        for (number, document) in self.documents.iter().enumerate() {
-            let ids = &mut self.ids[document.ids.start + 1..document.ids.end - 1];
-            if ids.contains(&missing) {
-                for (id, piece) in ids.iter_mut().zip(document.pieces.clone()) {
-                    if *id == missing {
-                        *id = resolve(number, self.pieces.text(piece))?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-}
+use crate::text::markers::MARKERS;
+use crate::text::passage::Passage;
+use crate::text::pieces::Span;
 
 impl<T: Word + ?Sized> Vocabulary<T> {
-    /// An open vocabulary of the words in a list, separated by white space. They are normalised
-    /// as `tokenizer` normalises text, and markers among them are passed over. So is a number
-    /// after a lone word, as in frequency lists and Kaldi's `words.txt`.
-    pub fn from_word_list(list: impl Into<Input>, tokenizer: Tokenizer) -> Result<Self> {
-        let (list, mut vocabulary) = (list.into(), Self::default());
-        let name = list.name().to_owned();
-        list.for_each(|line| {
-            let line = tokenizer.normalize(line);
-            let mut words: Vec<&str> = line.split_ascii_whitespace().collect();
-            if matches!(words[..], [_, number] if number.parse::<u64>().is_ok()) {
-                words.pop();
-            }
-            words.iter().try_for_each(|word| vocabulary.intern_word(word, true).map(drop))
-        })?;
-        if vocabulary.tokens.is_empty() {
-            return Err(Error::file(name, "the word list is empty; list at least one word"));
-        }
-        Ok(vocabulary.with_tokenizer(tokenizer))
-    }
-
-    /// The id of a word, or [`unk`](Self::unk). Here `<s>` and `</s>` name the markers.
+    /// The id of a word as it is written in text, or [`unk`](Self::unk). Unless the word is
+    /// itself a token, it is normalised as the tokenizer would, and `<s>` and `</s>` name the
+    /// markers.
     #[inline]
     pub fn word_id(&self, word: &str) -> Id {
-        self.get_word(word).unwrap_or_else(|| match word {
-            _ if word == MARKERS[BOS as usize] => BOS,
-            _ if word == MARKERS[EOS as usize] => EOS,
-            _ => self.unk(),
+        self.get_word(word).unwrap_or_else(|| {
+            let word = self.tokenizer.normalize(word);
+            let marker = [BOS, EOS].into_iter().find(|&id| MARKERS[id as usize] == word);
+            marker.or_else(|| self.get_word(&word)).unwrap_or(self.unk())
         })
     }
 
@@ -147,8 +38,8 @@ impl<T: Word + ?Sized> Vocabulary<T> {
         let (mut ids, mut encoder) = (Vec::new(), Encoder::default());
         input.into().open_prose(Purpose::Scoring)?.for_each(|text| {
             encoder.reset(&self.tokenizer);
-            encoder.push_lines(&self.tokenizer, text)?;
-            encoder.look_up(self, self.unk());
+            encoder.push(&self.tokenizer, Passage::whole(text), LineEnds::EndDocuments)?;
+            self.look_up_all(&mut encoder, self.unk());
             ids.extend(&encoder.ids);
             Ok(())
         })?;
@@ -162,13 +53,14 @@ impl<T: Word + ?Sized> Vocabulary<T> {
 
     /// The tokens of the start of a line, and [`Self::encode_prefix`].
     pub(crate) fn cut_prefix(&self, prefix: &str) -> Result<(Vec<String>, Vec<Id>)> {
-        let mut pieces = Pieces::default();
-        self.tokenizer.reset(&mut pieces);
-        if self.tokenizer.cut(prefix, &mut pieces)?.is_some() && self.tokenizer.keeps_spaces() {
-            self.tokenizer.cut_text(&prefix[prefix.trim_ascii_end().len()..], &mut pieces)?;
+        // Only the last document of the prefix is context for what follows.
+        let document = self.tokenizer.between_markers(prefix).last().unwrap_or_default();
+        let mut tokens = self.tokenizer.tokenize(document)?;
+        let last_line = document.rsplit('\n').next().unwrap_or_default();
+        if self.tokenizer.keeps_spaces() && !content(last_line).is_empty() {
+            let spaces = &last_line[last_line.trim_end_matches(is_white_space).len()..];
+            tokens.extend(self.tokenizer.tokenize_as_is(spaces)?);
         }
-        let tokens: Vec<String> =
-            (0..pieces.spans.len()).map(|at| pieces.text(at).to_owned()).collect();
         let ids = tokens.iter().map(|token| self.get_word(token).unwrap_or(self.unk()));
         let ids = [BOS].into_iter().chain(ids).collect();
         Ok((tokens, ids))
@@ -183,9 +75,14 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// Leaves the ids of `line`, as one document even if it is blank, in `encoder`.
     pub(crate) fn encode_line(&self, line: &str, encoder: &mut Encoder) -> Result<()> {
         encoder.reset(&self.tokenizer);
-        encoder.push_always(&self.tokenizer, line)?;
-        encoder.look_up(self, self.unk());
+        encoder.push(&self.tokenizer, Passage::whole(line), LineEnds::Ignored)?;
+        self.look_up_all(encoder, self.unk());
         Ok(())
+    }
+
+    /// Gives `encoder` its ids, with `missing` for the tokens that are not known.
+    pub(crate) fn look_up_all(&self, encoder: &mut Encoder, missing: Id) {
+        encoder.place_ids(|pieces, ids| self.look_up(&pieces.bytes, &pieces.spans, missing, ids));
     }
 
     #[inline]
@@ -207,7 +104,7 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     pub(crate) fn intern_word(&mut self, word: &str, grow: bool) -> Result<Id> {
         match self.get_word(word) {
             Some(id) => Ok(id),
-            None if !grow || MARKERS.contains(&word) => Ok(self.unk()),
+            None if !grow || self.tokenizer.is_reserved(word) => Ok(self.unk()),
             None => self.append(self.index.key_of_bytes(word.as_bytes()), word.to_owned()),
         }
     }

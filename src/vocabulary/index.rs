@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use castaway::cast;
 use foldhash::fast::RandomState;
 
-use super::token::{Id, Token};
+use super::token::{Id, Token, as_word};
 use crate::runtime::memory::{self, prefetch};
 
 const INLINE_BYTES: usize = 11;
@@ -68,11 +68,8 @@ impl Index {
     #[inline]
     pub(crate) fn key<T: Token + ?Sized>(&self, token: &T) -> Key {
         let number = |value: u64| Key::inline(u128::from(value).to_le_bytes(), 8);
-        // These casts are resolved at compile time.
-        if let Ok(text) = cast!(token, &str) {
-            self.key_of_bytes(text.as_bytes())
-        } else if let Ok(text) = cast!(token, &String) {
-            self.key_of_bytes(text.as_bytes())
+        if let Some(word) = as_word(token) {
+            self.key_of_bytes(word.as_bytes())
         } else if let Ok(&value) = cast!(token, &u32) {
             number(value.into())
         } else {

@@ -1,18 +1,24 @@
 //! Tokens become `u32` ids here. Tables and hot loops never see a token.
 
 pub(crate) mod encode;
+pub(crate) mod encoder;
 mod index;
 pub(crate) mod stored;
 pub(crate) mod token;
+mod word_list;
 
 use std::any::TypeId;
 use std::borrow::{Borrow, Cow};
-use std::sync::OnceLock;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use castaway::cast;
 
 use self::index::{Index, Key};
 use self::token::{BOS, EOS, Id, Spell, Token};
 use crate::error::{Error, Result};
-use crate::text::tokenizer::{MARKERS, Tokenizer};
+use crate::text::markers::MARKERS;
+use crate::text::tokenizer::Tokenizer;
 
 /// The most ids in a vocabulary.
 pub const MAX_VOCABULARY: usize = 1 << 31;
@@ -43,6 +49,8 @@ pub struct Vocabulary<T: Token + ?Sized = str> {
     bos_is_outcome: bool,
     tokenizer: Tokenizer,
     heap_bytes: usize,
+    /// The word list that the tokens come from, if they do.
+    pub(crate) word_list: Option<Arc<Path>>,
     /// Ids in the order of their spellings, for completion.
     alphabetical: OnceLock<Vec<Id>>,
 }
@@ -130,6 +138,36 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         [BOS].into_iter().chain(ids).chain([EOS]).collect()
     }
 
+    /// The id that `token` means in a query: that of [`word_id`](Vocabulary::word_id) if tokens
+    /// are strings, and otherwise its own.
+    #[inline]
+    pub(crate) fn query_id(&self, token: &T) -> Id {
+        // These casts are resolved at compile time.
+        if let (Ok(words), Ok(word)) = (cast!(self, &Vocabulary<str>), cast!(token, &str)) {
+            words.word_id(word)
+        } else if let (Ok(words), Ok(word)) =
+            (cast!(self, &Vocabulary<String>), cast!(token, &String))
+        {
+            words.word_id(word)
+        } else {
+            self.id(token)
+        }
+    }
+
+    /// The ids that `tokens` mean in a query.
+    pub(crate) fn query_ids(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
+        tokens.into_iter().map(|token| self.query_id(token.borrow())).collect()
+    }
+
+    /// The document that `tokens` mean in a query, between BOS and EOS. Markers among the tokens
+    /// end documents, as they do in text.
+    pub(crate) fn query_document(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
+        let ids = self.query_ids(tokens);
+        let documents = ids.split(|&id| id <= EOS).filter(|document| !document.is_empty());
+        let ids: Vec<Id> = documents.flat_map(|ids| [&[BOS], ids, &[EOS]].concat()).collect();
+        if ids.is_empty() { vec![BOS, EOS] } else { ids }
+    }
+
     /// The id of the first token.
     #[inline]
     pub(crate) fn first(&self) -> Id {
@@ -150,6 +188,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
             bos_is_outcome: false,
             tokenizer,
             heap_bytes: 0,
+            word_list: None,
             alphabetical: OnceLock::new(),
         }
     }
@@ -259,6 +298,7 @@ impl<T: Token + ?Sized> Clone for Vocabulary<T> {
             index: self.index.clone(),
             tokenizer: self.tokenizer.clone(),
             alphabetical: OnceLock::new(),
+            word_list: self.word_list.clone(),
             ..*self
         }
     }

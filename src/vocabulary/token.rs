@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::hash::Hash;
 
+use castaway::cast;
+
 use crate::text::tokenizer::{parse_bytes, spell_byte};
 
 /// A token's number in a [`Vocabulary`](crate::Vocabulary).
@@ -74,3 +76,9 @@ impl sealed::Sealed for str {}
 impl sealed::Sealed for String {}
 impl Word for str {}
 impl Word for String {}
+
+/// `token` as a string, if it is one. The casts are resolved at compile time.
+#[inline]
+pub(crate) fn as_word<T: Token + ?Sized>(token: &T) -> Option<&str> {
+    cast!(token, &str).ok().or_else(|| cast!(token, &String).ok().map(String::as_str))
+}

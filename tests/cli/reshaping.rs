@@ -18,7 +18,7 @@ fn prune_keeps_a_number_or_what_passes_a_threshold() {
 #[test]
 fn mix_takes_weights_or_tunes_them() {
     let shell = Shell::with_model();
-    shell.run("train train.txt --order 2 --smoother katz -o katz.arpa");
+    shell.run("train test.txt --order 1 --smoother katz -o katz.arpa");
     shell.run("mix model.tg katz.arpa --weights 1,0 -o first.tg");
     assert_near(shell.perplexity("first.tg"), PERPLEXITY, 1e-3);
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tallygram::*;
 
 use crate::common::{SAMPLE, babble};
-use crate::support::{assert_refused, count, count_documents, count_input, listing};
+use crate::support::{assert_refused, count, count_documents, count_input, count_with, listing};
 
 #[test]
 fn counts_equal_a_plain_tally_of_windows() {
@@ -33,11 +33,14 @@ fn all_256_bytes_are_data_and_none_is_a_marker() {
 }
 
 #[test]
-fn markers_inside_a_line_are_unknown_words() {
-    let marked = count("<s> a <s> b </s> c <unk> </s>", 3);
-    assert_eq!(listing(&marked), listing(&count("a <unk> b <unk> c <unk>", 3)));
-    assert_eq!(marked.count(&[marked.vocabulary().unk()]), 3);
-    assert_eq!(Vec::from_iter(marked.vocabulary().tokens()), ["a", "b", "c"]);
+fn markers_inside_a_line_end_documents() {
+    let clean = listing(&count("a b\nc <unk> x<s>", 3));
+    for line in ["a b </s> <s> c <unk> x<s>", "<s> <s> a b </s> c <unk> x<s> </s> </s>"] {
+        assert_eq!(listing(&count(line, 3)), clean);
+    }
+    let lower_casing = Tokenizer::whitespace().lowercase(true);
+    assert_eq!(listing(&count_with(lower_casing, "<S> A B </S> <S> C <UNK> X<S>", 3)), clean);
+    assert_eq!(count("<s> </s>\na", 2).count(&[BOS, EOS]), 1);
 }
 
 #[test]

@@ -95,3 +95,12 @@ fn entropy_and_divergence_are_in_nats() {
     assert_eq!(kl_divergence(&q, &p).unwrap(), f64::INFINITY);
     assert_refused(kl_divergence(&p, &array![1.0]), &["lengths"]);
 }
+
+#[test]
+fn figures_per_byte_and_word_need_every_line_to_be_text() {
+    let model = crate::support::train("a b", 2);
+    let mut metrics = Metrics::of_text(&model, Input::from_text("a b")).unwrap();
+    assert!(metrics.bits_per_byte().is_some() && metrics.perplexity_per_word().is_some());
+    metrics.add(&model, ["b", "a"]);
+    assert_eq!((metrics.bits_per_byte(), metrics.perplexity_per_word()), (None, None));
+}

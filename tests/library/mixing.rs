@@ -63,8 +63,9 @@ fn a_tuned_mix_beats_its_parts_and_is_within_two_percent_of_the_exact_mixture() 
     let mixture = || Mixture::of(&town).and(&harbour).unwrap();
     let exact = mixture().tune(&encode(mixture().vocabulary(), &text)).unwrap();
     let (best, weight) = (perplexity(&exact, &text), exact.weights()[0]);
+    let known = |mixture: &Mixture| evaluate(mixture, &text).perplexity_excluding_oov().unwrap();
     for other in [weight - 0.02, weight + 0.02] {
-        assert!(best < perplexity(&mixture().with_weights([other, 1.0 - other]).unwrap(), &text));
+        assert!(known(&exact) < known(&mixture().with_weights([other, 1.0 - other]).unwrap()));
     }
     let merged = perplexity(&mix(&[&town, &harbour], exact.weights()), &text);
     assert!(merged < perplexity(&town, &text) && merged < perplexity(&harbour, &text));

@@ -3,7 +3,7 @@
 use tallygram::*;
 
 use crate::common::{Folder, SAMPLE, assert_all_near};
-use crate::support::{Method, assert_refused, count_with, evaluate, head, totals};
+use crate::support::{Method, assert_refused, count_with, evaluate, head, listing, totals};
 
 /// Its truncation and padding must not be applied.
 const WORD_PIECES: &str = r###"{
@@ -65,4 +65,63 @@ fn a_subword_model_needs_no_other_file() {
         assert_eq!(evaluate(&opened, &text).oov(), 0);
         assert_all_near(&totals(&opened, &text), &totals(&model, &text), 1e-4);
     }
+}
+
+fn from_json(json: &str) -> Tokenizer {
+    Tokenizer::from_file(Folder::new().write("tokenizer.json", json)).unwrap()
+}
+
+#[test]
+fn a_subword_that_training_never_met_is_not_unknown() {
+    let model: Model = Method::KneserNey.model(&count_with(bpe(400), "the river", 2));
+    assert_eq!(model.vocabulary().tokens().len(), 400);
+    assert_eq!(evaluate(&model, "a zeppelin, 猫 and 🚂").oov(), 0);
+}
+
+#[test]
+fn a_written_unk_leaves_the_spaces_beside_it() {
+    let tokenizer = bpe(400);
+    for text in ["the <unk> river", "<unk> <unk> the", "the  <unk>"] {
+        let tokens = tokenizer.tokenize(text).unwrap();
+        assert!(tokens.contains(&"<unk>".to_owned()));
+        assert_eq!(tokenizer.join(&tokens).unwrap(), text);
+    }
+}
+
+const UNIGRAM: &str = r#"{
+  "version": "1.0",
+  "added_tokens": [{"id": 3, "content": "[M]", "single_word": false, "lstrip": true,
+                    "rstrip": false, "normalized": false, "special": true}],
+  "model": {"type": "Unigram", "unk_id": 0, "vocab": [["[?]", 0.0], ["a", -1.0], [" ", -1.0]]}
+}"#;
+
+#[test]
+fn the_ids_of_a_tokenizer_are_counted_with_its_unknown_token_as_unk() {
+    let counts = count_with(from_json(WORD_PIECES), "it snows", 1);
+    assert_eq!(listing(&counts), ["</s>\t1", "<s>\t1", "<unk>\t1", "it\t1"]);
+    assert_eq!(Vec::from_iter(counts.vocabulary().tokens()), ["rain", "##ing", "##s", "it"]);
+    assert_eq!(from_json(UNIGRAM).tokenize("axy  [M]").unwrap(), ["a", "[?]", "[M]"]);
+}
+
+#[test]
+fn both_versions_of_a_tokenizer_file_are_read_without_dropout() {
+    let model = r#""model": {"type": "BPE", "dropout": 0.5, "unk_token": "?", "byte_level": false,
+        "vocab": {"?": 0, "a": 1, "b": 2, "ab": 3}, "merges": [["a", "b"]]}"#;
+    for version in ["1.0", "2.0"] {
+        let tokenizer = from_json(&format!(r#"{{"version": "{version}", {model}}}"#));
+        assert_eq!(tokenizer.tokenize(&"ab".repeat(40)).unwrap(), ["ab"; 40]);
+        let (folder, counts) = (Folder::new(), count_with(tokenizer, "abc", 2));
+        Method::WittenBell.model::<str, f32>(&counts).save(folder.path("m.tg")).unwrap();
+        let opened: Model = Model::open(folder.path("m.tg")).unwrap();
+        let metrics = evaluate(&opened, "abcb");
+        assert_eq!((metrics.tokens(), metrics.oov()), (4, 1));
+    }
+}
+
+#[test]
+fn a_bpe_is_learned_from_text_without_spaces() {
+    let text: String = SAMPLE.chars().filter(char::is_ascii_alphabetic).collect();
+    let tokenizer = Tokenizer::default().train_bpe(&[&text], 1000).unwrap();
+    let tokens = tokenizer.tokenize(&text).unwrap();
+    assert!(2 * tokens.len() < text.len() && tokenizer.join(&tokens).unwrap() == text);
 }

@@ -65,3 +65,44 @@ fn a_model_keeps_its_tokenizer_in_every_kind_of_file() {
 fn an_unknown_tokenizer_is_refused_with_the_choices() {
     assert_refused(Tokenizer::named("syllables"), &["syllables", "whitespace"]);
 }
+
+#[test]
+fn a_string_is_scored_in_the_tokens_that_training_cut_from_it() {
+    let text = "\u{feff}def f():\r\n\n    return  1 \n\tpass </s> <s> end\n";
+    for name in ["whitespace", "words", "characters", "bytes"] {
+        let tokenizer = Tokenizer::named(name).unwrap();
+        let model: Model = Method::WittenBell.model(&count_with(tokenizer.clone(), text, 3));
+        let mut scorer = Scorer::new();
+        let (ids, scores) = scorer.line(&model, text).unwrap();
+        let tokens = ids.iter().filter(|&&id| id != EOS).map(|&id| model.vocabulary().spell(id));
+        assert_eq!(Vec::from_iter(tokens), tokenizer.tokenize(text).unwrap(), "{name}");
+        assert_eq!(ids.len(), scores.len());
+        let total = Score::total(scores);
+        assert_eq!(scorer.totals(&model, &["", text]).unwrap()[1], total);
+        let prefix = model.vocabulary().encode_prefix("def f():\n    return").unwrap();
+        assert!(!prefix.contains(&model.vocabulary().unk()));
+    }
+}
+
+#[test]
+fn queries_read_strings_as_the_text_was_read() {
+    let counts = count_with(Tokenizer::whitespace().lowercase(true), "The cat\nThe Dog sat", 2);
+    let model: Model<str, f64> = Method::Mle.model(&counts);
+    assert_eq!(model.prob(["THE"], "Cat"), Some(0.5));
+    assert_eq!(model.prob(["cat"], "</s>"), Some(1.0));
+    assert_eq!(model.prob(["<s>"], "The"), Some(1.0));
+    assert_eq!(model.after(["<s>", "The"]), model.after(["the"]));
+    assert_eq!(model.ln_prob(["<s>", "The", "Cat", "</s>"]), Some(0.5f64.ln()));
+    assert_eq!(counts.count_of(["<s>", "The"]), 2);
+    assert_eq!(model.complete(&model.after(["the"]), "D", 5).unwrap().len(), 1);
+}
+
+#[test]
+fn tokens_that_were_counted_as_values_stay_data() {
+    let counter = SparseCounter::<str>::new(2).unwrap();
+    let mut counter = counter.tokenizer(Tokenizer::whitespace().lowercase(true));
+    counter.add(["The", "</s>", "the"]).unwrap();
+    let model: Model = Method::Mle.model(&counter.finish().unwrap());
+    assert_eq!(model.prob(["The"], "</s>"), Some(1.0));
+    assert_eq!(model.prob(["the"], "</s>"), Some(0.0));
+}

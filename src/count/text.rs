@@ -1,0 +1,163 @@
+//! Counting text, in parallel.
+
+use std::path::Path;
+use std::sync::{PoisonError, RwLock};
+
+use super::counts::Counts;
+use super::sparse::{SparseCounter, charge};
+use crate::error::{Error, Result, excerpt};
+use crate::io::container::Kind;
+use crate::io::input::Input;
+use crate::io::reader::{CHUNK_BYTES, Chunk, Reader};
+use crate::runtime::pipeline;
+use crate::text::passage::Passage;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::encoder::{Encoder, LineEnds};
+use crate::vocabulary::token::{Id, Word};
+
+/// An id that no vocabulary uses.
+pub(super) const NEW: Id = Id::MAX - 1;
+
+/// The most bytes of buffers that a byte of text needs, which is when it is a token of its own.
+const BUFFERS_PER_BYTE: usize = 24;
+
+#[derive(Default)]
+struct TextBuffers {
+    chunk: Chunk,
+    encoder: Encoder,
+    /// The line of each document.
+    lines: Vec<u64>,
+}
+
+impl<T: Word + ?Sized> SparseCounter<T> {
+    /// Counts each line of `text` that is not blank. For much text, [`read`](Self::read) is faster.
+    ///
+    /// # Errors
+    /// If a closed vocabulary lacks a word, or the vocabulary outgrows the memory budget.
+    pub fn add_text(&mut self, text: &str) -> Result<()> {
+        self.know_subwords()?;
+        let mut encoder = Encoder::default();
+        encoder.reset(self.vocabulary.tokenizer());
+        encoder.push(self.vocabulary.tokenizer(), Passage::whole(text), LineEnds::EndDocuments)?;
+        self.vocabulary.look_up_all(&mut encoder, NEW);
+        encoder.resolve(NEW, |_, word| {
+            admit(&mut self.vocabulary, self.grows, word, |why| Error::parameter("document", why))
+        })?;
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&encoder.ids, vocabulary_len)
+    }
+
+    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
+    ///
+    /// # Errors
+    /// As for [`add_text`](Self::add_text) and [`add_counts`](Self::add_counts), or if the input
+    /// is not text with one document on each line. The text before a fault may have been counted.
+    pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
+        let input = input.into();
+        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
+            return self.read_shard(&path);
+        }
+        let tokenizer = self.vocabulary.tokenizer().clone();
+        let mut reader = input.open_prose(tokenizer.learning())?;
+        reader.break_long_lines(Box::new(move |bytes| tokenizer.find_break(bytes)));
+        self.know_subwords()?;
+        self.sorter.expect(reader.size().unwrap_or(0) / 2);
+        while let Some(long) = self.read_until_long_record(&mut reader)? {
+            long.for_each_record(&reader.source, |record| {
+                self.read(Input::from_text(record.text))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_shard(&mut self, path: &Path) -> Result<()> {
+        let counts = Counts::<T>::open_in(path, &self.sorter.workspace)?;
+        for (id, count) in counts.successors(&[]).filter(|_| !self.grows) {
+            let word = counts.vocabulary().spell(id);
+            if self.vocabulary.get_word(&word).is_none() {
+                self.missed.add(&word, count);
+            }
+        }
+        self.add_counts(&counts).map_err(|error| match error {
+            Error::Incompatible(problem) => Error::file(path, problem),
+            other => other,
+        })
+    }
+
+    /// Counts chunks up to the end, or up to one with a JSON record whose tokens might not fit the
+    /// budget, which it returns. The reader cannot break such a line, as it does plain text.
+    fn read_until_long_record(&mut self, reader: &mut Reader) -> Result<Option<Chunk>> {
+        let source = reader.source.clone();
+        let tokenizer = self.vocabulary.tokenizer().clone();
+        let workspace = self.sorter.workspace.clone();
+        let jobs = workspace.jobs(CHUNK_BYTES * BUFFERS_PER_BYTE);
+        let longest = (workspace.job_room() / jobs / BUFFERS_PER_BYTE).max(2 * CHUNK_BYTES);
+        let mut long = None;
+        // Workers look up known words. New ones get their ids in the order of the text.
+        let shared = RwLock::new(&mut self.vocabulary);
+        pipeline::stream_at_most(
+            jobs,
+            |TextBuffers { chunk, .. }| {
+                let filled = reader.fill(chunk)?;
+                if source.field.is_some() && chunk.bytes().len() > longest {
+                    long = Some(std::mem::take(chunk));
+                }
+                Ok(filled && long.is_none())
+            },
+            |TextBuffers { chunk, encoder, lines }| {
+                encoder.reset(&tokenizer);
+                lines.clear();
+                chunk.for_each_record(&source, |record| {
+                    let passage = Passage {
+                        text: &record.text,
+                        starts_mid_line: chunk.starts_mid_line && record.number == chunk.first_line,
+                        ends_mid_line: chunk.ends_mid_line,
+                    };
+                    encoder.push(&tokenizer, passage, LineEnds::EndDocuments)?;
+                    lines.resize(encoder.documents.len(), record.number);
+                    Ok(())
+                })?;
+                shared.read().unwrap_or_else(PoisonError::into_inner).look_up_all(encoder, NEW);
+                Ok(())
+            },
+            |TextBuffers { encoder, lines, .. }| {
+                let mut vocabulary = shared.write().unwrap_or_else(PoisonError::into_inner);
+                encoder.resolve(NEW, |document, word| {
+                    if !self.grows {
+                        self.missed.add(word, 1);
+                    }
+                    let refuse = |why| Error::line(&*source.name, lines[document], why);
+                    admit(&mut vocabulary, self.grows, word, refuse)
+                })?;
+                let vocabulary_len = charge(&vocabulary, &self.sorter)?;
+                drop(vocabulary);
+                self.sorter.add_text(&encoder.ids, vocabulary_len)
+            },
+        )?;
+        Ok(long)
+    }
+
+    /// Has a growing vocabulary take in every subword, so that one which training never meets is
+    /// still no unknown word.
+    pub(super) fn know_subwords(&mut self) -> Result<()> {
+        if self.grows && !std::mem::replace(&mut self.has_subwords, true) {
+            for subword in self.vocabulary.tokenizer().subwords() {
+                self.vocabulary.intern_word(&subword, true)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The id to count `word` under.
+pub(super) fn admit<T: Word + ?Sized>(
+    vocabulary: &mut Vocabulary<T>,
+    grows: bool,
+    word: &str,
+    refuse: impl Fn(String) -> Error,
+) -> Result<Id> {
+    match vocabulary.intern_word(word, grows)? {
+        Id::MAX => Err(refuse(format!("'{}' is not in the closed vocabulary", excerpt(word)))),
+        id => Ok(id),
+    }
+}

@@ -1,0 +1,43 @@
+//! Without the `subword` feature a subword model still opens and saves, but cannot read text.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::pieces::Pieces;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Subword {
+    json: Arc<str>,
+    #[serde(skip)]
+    pub(super) unknown: Option<String>,
+}
+
+fn needs_feature<T>() -> Result<T> {
+    Err(Error::Incompatible("a subword tokenizer needs tallygram's `subword` feature".into()))
+}
+
+impl Subword {
+    pub(super) fn read(_: &Path) -> Result<Self> {
+        needs_feature()
+    }
+
+    pub(super) fn learn(_: impl Iterator, _: usize) -> Result<Self> {
+        needs_feature()
+    }
+
+    pub(super) fn all(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    pub(super) fn cut(&self, _: &str, _: &mut Pieces) -> Result<()> {
+        needs_feature()
+    }
+
+    pub(super) fn join(&self, _: &[&str]) -> Result<String> {
+        needs_feature()
+    }
+}
