@@ -61,6 +61,7 @@ impl<T: Spell + ?Sized> Counts<T> {
                 })
             });
             let levels = levels.collect::<Result<_>>()?;
+            trie.check()?;
             Ok(Manifest { vocabulary: self.vocabulary.store(sections)?, levels })
         })
     }

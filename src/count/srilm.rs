@@ -44,7 +44,8 @@ impl<T: Spell + ?Sized> Counts<T> {
                     },
                     |_, listing| sink.put(listing.text()),
                 )
-            })
+            })?;
+            trie.check()
         })
     }
 }

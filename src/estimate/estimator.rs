@@ -147,6 +147,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             ln_backoffs = trie.retain_columns(ln_backoffs, &keep)?;
             trie = Arc::new(trie.retain(order, &keep, &ids)?);
         }
+        run.trie.check()?;
         Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
     }
 

@@ -6,16 +6,18 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crc32fast::Hasher;
-use memmap2::Mmap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::content::{Content, MODEL_MAGIC, SHARD_MAGIC};
 use super::output::{Output, Sink};
 use crate::error::{Error, Result};
-use crate::runtime::{memory, pipeline, workspace::Workspace};
+use crate::runtime::mapping::Mapping;
+use crate::runtime::pipeline;
+use crate::runtime::workspace::Workspace;
 
 #[cfg(target_endian = "big")]
 compile_error!("tallygram maps little-endian files directly and needs a little-endian target");
@@ -98,14 +100,14 @@ pub(crate) fn write<M: Serialize>(
 /// A mapped file of a known kind and version.
 pub(crate) struct Container {
     pub(crate) path: PathBuf,
-    pub(crate) map: Arc<Mmap>,
+    pub(crate) map: Arc<Mapping>,
+    verified: AtomicBool,
 }
 
 impl Container {
     pub(crate) fn open(path: &Path, kind: Kind) -> Result<Self> {
-        let map = File::open(path).and_then(|file| memory::map(&file));
-        let map = Arc::new(map.map_err(|error| Error::io("read", path, error))?);
-        let container = Self { path: path.to_owned(), map };
+        let map = Arc::new(Mapping::open(path).map_err(|error| Error::io("read", path, error))?);
+        let container = Self { path: path.to_owned(), map, verified: AtomicBool::new(false) };
         if Kind::of(&container.map) != Some(kind) {
             let wanted = if kind == Kind::Model { "model file" } else { "count shard" };
             return Err(Error::file(path, format!("it is not a tallygram {wanted}")));
@@ -126,7 +128,11 @@ impl Container {
         Error::file(&self.path, format!("the file is damaged or cut short ({how}); copy it again"))
     }
 
+    /// Fails unless the checksum matches, which is worked out once, and the file is unchanged.
     pub(crate) fn verify(&self, workspace: &Workspace) -> Result<()> {
+        if self.verified.load(Relaxed) {
+            return self.map.check();
+        }
         let (body, stored) = self.map.split_at(self.map.len() - 4);
         let mut checksum = Hasher::new();
         pipeline::each(
@@ -143,10 +149,12 @@ impl Container {
                 Ok(())
             },
         )?;
-        match checksum.finalize().to_le_bytes() == stored {
-            true => Ok(()),
-            false => Err(self.damaged("its checksum does not match")),
+        self.map.check()?;
+        if checksum.finalize().to_le_bytes() != stored {
+            return Err(self.damaged("its checksum does not match"));
         }
+        self.verified.store(true, Relaxed);
+        Ok(())
     }
 
     pub(crate) fn manifest<M: DeserializeOwned>(&self) -> Result<M> {

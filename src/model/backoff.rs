@@ -9,7 +9,9 @@ use crate::count::counts::Counts;
 use crate::error::Result;
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
+use crate::io::container::Container;
 use crate::runtime::memory;
+use crate::runtime::workspace::Workspace;
 use crate::smooth::Smoother;
 use crate::table::pack::{Columns, pack};
 use crate::table::state::{Prediction, Score, State};
@@ -26,6 +28,8 @@ pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     pub(crate) table: Arc<Table<F>>,
     pub(crate) origin: Origin,
+    /// The native file that the table lies in, if it does.
+    pub(super) file: Option<Arc<Container>>,
     start: State,
     unknown_penalty: OnceLock<f64>,
 }
@@ -56,6 +60,7 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
             image.extend_from_slice(bytes);
             Ok(())
         })?;
+        self.trie.check()?;
         let table = Table::new(image.into(), shape, self.vocabulary.len(), self.origin.partial);
         Ok(Model::new(
             Arc::clone(&self.vocabulary),
@@ -72,7 +77,14 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     pub(super) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
         let start = table.step(&State::default(), BOS).1;
-        Self { vocabulary, table: Arc::new(table), origin, start, unknown_penalty: OnceLock::new() }
+        Self {
+            vocabulary,
+            table: Arc::new(table),
+            origin,
+            file: None,
+            start,
+            unknown_penalty: OnceLock::new(),
+        }
     }
 
     /// The length of the longest n-grams.
@@ -99,6 +111,18 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     pub fn layout(&self) -> Layout {
         self.table.layout()
     }
+
+    /// Fails if the model's file is damaged or has changed. Whatever makes another model of this
+    /// one must ask, or it would hide the damage under a fresh checksum.
+    pub(crate) fn verify(&self) -> Result<()> {
+        self.file.as_ref().map_or(Ok(()), |file| file.verify(&Workspace::unbounded()))
+    }
+
+    /// Whether what was just read of the table may be from another file.
+    #[inline]
+    fn is_replaced(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.map.is_replaced())
+    }
 }
 
 impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
@@ -116,7 +140,8 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 
     #[inline(always)]
     fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
-        self.table.step(state, id)
+        let (score, next) = self.table.step(state, id);
+        (if self.is_replaced() { Score::undefined() } else { score }, next)
     }
 
     fn no_context(&self) -> State {
@@ -125,10 +150,16 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 
     fn step_many(&self, steps: &[(State, Id)], results: &mut Vec<(Score<F>, State)>) {
         self.table.step_many(steps, results);
+        if self.is_replaced() {
+            results.iter_mut().for_each(|(score, _)| *score = Score::undefined());
+        }
     }
 
     fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
         self.table.score_batch(ids, scores);
+        if self.is_replaced() {
+            scores.fill(Score::undefined());
+        }
     }
 
     fn distribution(&self, state: &State) -> Option<Array1<F>> {
@@ -155,8 +186,12 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         *self.unknown_penalty.get_or_init(|| unknown::penalty(self))
     }
 
+    fn check(&self) -> Result<()> {
+        self.file.as_ref().map_or(Ok(()), |file| file.map.check())
+    }
+
     fn tiers(&self, state: &State) -> Option<Tiers<'_, F>> {
-        self.table.tiers(state, self.vocabulary.outcomes().start)
+        self.table.tiers(state, self.vocabulary.outcomes().start).filter(|_| !self.is_replaced())
     }
 }
 
@@ -167,6 +202,7 @@ impl<T: Token + ?Sized, F: Float> Clone for Model<T, F> {
             vocabulary,
             table,
             origin: self.origin.clone(),
+            file: self.file.clone(),
             start: self.start,
             unknown_penalty: self.unknown_penalty.clone(),
         }

@@ -68,22 +68,30 @@ fn native(input: &Input) -> Option<std::path::PathBuf> {
 impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     /// Opens a native file or reads an ARPA file, whichever the content shows it to be.
     ///
-    /// A native file is mapped, after its checksum is verified, and must not be changed in place
-    /// while the model lives; replacing it, as [`save`](Self::save) does, is safe. One of the
-    /// other precision is converted in memory.
+    /// A native file is mapped, after its checksum is verified. One of the other precision is
+    /// converted in memory. Replacing the file, as [`save`](Self::save) does, leaves the model as
+    /// it was. If it is overwritten in place, the model keeps its scores or has none: they become
+    /// undefined, and every call that can fail names the file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is not a model or is damaged, or its tokens are of another type.
     pub fn open(input: impl Into<Input>) -> Result<Self> {
         Self::open_checking(input.into(), true)
     }
 
     /// [`open`](Self::open) without verifying the checksum, so that only the pages that queries
-    /// touch are read. A damaged file may then give wrong scores, but nothing worse.
+    /// touch are read. A damaged file may then give wrong scores, but nothing worse: it is
+    /// verified before the model is saved, converted, pruned or mixed.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
     pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
         Self::open_checking(input.into(), false)
     }
 
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
         let Some(path) = native(&input) else { return arpa::read::read(input)?.into_model() };
-        let file = Container::open(&path, Kind::Model)?;
+        let file = Arc::new(Container::open(&path, Kind::Model)?);
         let load = || {
             let manifest: Manifest = file.manifest()?;
             match manifest.precision {
@@ -101,13 +109,15 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
         verified.and(model)
     }
 
-    fn load(file: &Container, manifest: Manifest) -> Result<Self> {
+    fn load(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
         let Manifest { origin, vocabulary, table, shape, .. } = manifest;
         let vocabulary = vocabulary.load(file)?;
         let table = Column::mapped(&file.map, table)
             .and_then(|image| Table::new(image, shape, vocabulary.len(), origin.partial))
             .ok_or_else(|| file.damaged("its table does not match its manifest"))?;
-        Ok(Self::new(Arc::new(vocabulary), table, origin))
+        let mut model = Self::new(Arc::new(vocabulary), table, origin);
+        model.file = Some(Arc::clone(file));
+        Ok(model)
     }
 
     /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
@@ -119,6 +129,7 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
         }
         write_native::<T, F>(output, &self.vocabulary, &self.origin, |sections| {
             let table = sections.section(&self.table.image, &Workspace::unbounded())?;
+            self.verify()?;
             Ok((table, self.table.shape.clone()))
         })
     }
@@ -159,6 +170,7 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                 table.end += bytes.len();
                 sections.put(bytes)
             })?;
+            self.trie.check()?;
             Ok((table, shape))
         })
     }

@@ -14,6 +14,7 @@ use crate::vocabulary::token::Token;
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// The model as sorted columns in memory, to be packed or saved in another form.
     pub fn to_estimate<G: Float>(&self) -> Result<Estimate<T, G>> {
+        self.verify()?;
         let (workspace, table) = (Workspace::unbounded(), &*self.table);
         let builders = |&len| [0, 1].map(|_| ColumnBuilder::new(&workspace, len));
         let mut columns: Vec<_> = self.ngrams().iter().map(builders).collect();
@@ -42,6 +43,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             ln_backoffs.push(backoffs.finish()?);
         }
         ln_backoffs.pop();
+        self.verify()?;
         let (vocabulary, origin) = (Arc::clone(&self.vocabulary), self.origin.clone());
         Ok(Estimate { vocabulary, trie: Arc::new(trie), ln_probs, ln_backoffs, origin })
     }

@@ -8,8 +8,8 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use memmap2::Mmap;
 
+use super::mapping::Mapping;
 use super::memory;
 use super::workspace::{Lease, Workspace};
 use crate::error::Result;
@@ -21,12 +21,12 @@ pub(crate) struct Column<T> {
 
 enum Storage<T> {
     Memory(Vec<T>),
-    Mapped(Arc<Mmap>, Range<usize>),
+    Mapped(Arc<Mapping>, Range<usize>),
 }
 
 impl<T: Pod> Column<T> {
     /// The given bytes of `map`, if they are there and aligned for `T`.
-    pub(crate) fn mapped(map: &Arc<Mmap>, bytes: Range<usize>) -> Option<Self> {
+    pub(crate) fn mapped(map: &Arc<Mapping>, bytes: Range<usize>) -> Option<Self> {
         bytemuck::try_cast_slice::<u8, T>(map.get(bytes.clone())?).ok()?;
         Some(Self { storage: Storage::Mapped(Arc::clone(map), bytes), _lease: None })
     }
@@ -36,6 +36,11 @@ impl<T: Pod> Column<T> {
             Storage::Memory(items) => items,
             Storage::Mapped(..) => self.to_vec(),
         }
+    }
+
+    /// Fails if the column lies in a file that has been overwritten.
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Storage::Mapped(map, _) = &self.storage { map.check() } else { Ok(()) }
     }
 
     pub(crate) fn in_memory(&self) -> bool {
@@ -133,7 +138,8 @@ impl<T: Pod> ColumnBuilder<T> {
         let storage = match self.file.filter(|_| self.len > 0) {
             None => Storage::Memory(self.items),
             Some(file) => {
-                let map = Arc::new(memory::map(&file).map_err(|e| workspace.temp_error(e))?);
+                let map =
+                    Arc::new(Mapping::of_temporary(&file).map_err(|e| workspace.temp_error(e))?);
                 workspace.watch(&map);
                 Storage::Mapped(map, 0..self.len * size_of::<T>())
             }

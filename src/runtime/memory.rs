@@ -1,4 +1,4 @@
-//! Mapping, prefetching and paging hints. This is the only module with `unsafe` code.
+//! Mapping, prefetching and paging hints. Only this module and `bus_error` have `unsafe` code.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -73,9 +73,18 @@ pub(crate) fn release_freed() {
 
 /// Maps `file` for reading.
 pub(crate) fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: the bytes must not change while they are mapped. This crate replaces files by
-    // renaming and never writes in place, and `Model::open` asks the same of other programs.
+    // SAFETY: another program can change the bytes. They are only ever read as plain numbers,
+    // with every index checked, and `Mapping` discards the results if they did change.
     unsafe { Mmap::map(file) }
+}
+
+/// The last eight bytes of `map` as they are now, however recently they were read.
+#[inline]
+pub(crate) fn last_bytes(map: &[u8]) -> [u8; 8] {
+    std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+    let last = map.last_chunk::<8>().unwrap_or(&[0; 8]);
+    // SAFETY: the pointer comes from a reference.
+    unsafe { std::ptr::read_volatile(last) }
 }
 
 /// Takes the pages of `map` out of resident memory. They come back when next read.

@@ -1,7 +1,10 @@
 //! Threads, memory and temporary files: what every stage runs on. Nothing here knows of n-grams.
 
+#[cfg(unix)]
+mod bus_error;
 pub(crate) mod column;
 pub(crate) mod join;
+pub(crate) mod mapping;
 pub(crate) mod memory;
 pub(crate) mod pipeline;
 pub mod workers;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use memmap2::Mmap;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::mapping::Mapping;
 use super::memory;
 use super::pipeline::usual_jobs;
 use super::workers::lock;
@@ -33,7 +33,7 @@ struct Usage {
     disk: AtomicUsize,
     peak_disk: AtomicUsize,
     passed: AtomicUsize,
-    maps: Mutex<Vec<Weak<Mmap>>>,
+    maps: Mutex<Vec<Weak<Mapping>>>,
 }
 
 impl Default for Workspace {
@@ -139,7 +139,7 @@ impl Workspace {
     }
 
     /// Has the pages of `map` counted against the budget; see [`Self::passed`].
-    pub(crate) fn watch(&self, map: &Arc<Mmap>) {
+    pub(crate) fn watch(&self, map: &Arc<Mapping>) {
         let mut maps = lock(&self.usage.maps);
         maps.retain(|map| map.strong_count() > 0);
         maps.push(Arc::downgrade(map));
@@ -155,7 +155,7 @@ impl Workspace {
         }
         if every(self.budget / 64) {
             let maps: Vec<_> = lock(&self.usage.maps).iter().filter_map(Weak::upgrade).collect();
-            maps.iter().for_each(|map| memory::release(map));
+            maps.iter().for_each(|map| map.release());
         }
     }
 }

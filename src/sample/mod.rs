@@ -116,7 +116,8 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     pub fn next(&mut self, state: &M::State) -> Result<Id> {
         // The top 53 bits, so that no library's conversion to floats is relied on.
         let uniform = &mut || (self.rng.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
-        self.drawer.draw(self.model, state, &self.settings, uniform).ok_or(Error::Undefined)
+        let drawn = self.drawer.draw(self.model, state, &self.settings, uniform);
+        drawn.ok_or_else(|| self.model.check().err().unwrap_or(Error::Undefined))
     }
 
     /// Draws the rest of a document from `state`, without its EOS.

@@ -153,6 +153,11 @@ impl Trie {
         self.levels.len()
     }
 
+    /// Fails if the trie lies in a shard that has been overwritten.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.levels[0].words.check()
+    }
+
     pub(crate) fn chunks(&self, level: usize) -> Vec<Chunk> {
         self.levels[level].cut(self.workspace.chunk_len(), &self.workspace)
     }

@@ -177,7 +177,8 @@ impl Sorter {
                 Ok(())
             },
             |level, numbers| tallies[level].push(numbers),
-        )?;
-        Run::new(trie, tallies)
+        );
+        parts.iter().try_for_each(|part| part.run.trie.check())?;
+        Run::new(trie?, tallies)
     }
 }

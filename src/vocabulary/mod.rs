@@ -49,6 +49,8 @@ pub struct Vocabulary<T: Token + ?Sized = str> {
     bos_is_outcome: bool,
     tokenizer: Tokenizer,
     heap_bytes: usize,
+    /// The [`Spell::NAME`] of the tokens, if they are the spellings of another type's.
+    spelled_type: Option<Arc<str>>,
     /// The word list that the tokens come from, if they do.
     pub(crate) word_list: Option<Arc<Path>>,
     /// Ids in the order of their spellings, for completion.
@@ -188,6 +190,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
             bos_is_outcome: false,
             tokenizer,
             heap_bytes: 0,
+            spelled_type: None,
             word_list: None,
             alphabetical: OnceLock::new(),
         }
@@ -223,6 +226,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         self.index.insert(key, id);
         self.tokens.push(token);
         self.alphabetical.take();
+        self.spelled_type = None;
         Ok(id)
     }
 
@@ -236,15 +240,21 @@ impl<T: Token + ?Sized> Vocabulary<T> {
             None => Ok(id),
         });
         let ids = ids.collect::<Result<_>>()?;
+        subset.spelled_type = self.spelled_type.clone();
         Ok((subset, ids))
     }
 
     /// Adds the tokens of `other` if `grow`, and gives the id here of each id there.
     pub(crate) fn absorb(&mut self, other: &Self, grow: bool) -> Result<Vec<Id>> {
+        let keeps_type =
+            grow && (self.tokens.is_empty() || self.spelled_type == other.spelled_type);
         let mut ids = vec![BOS, EOS];
         ids.extend(other.open.then(|| self.unk()));
         for token in other.tokens() {
             ids.push(if grow { self.intern(token)? } else { self.id(token) });
+        }
+        if keeps_type {
+            self.spelled_type = other.spelled_type.clone();
         }
         Ok(ids)
     }
@@ -298,6 +308,7 @@ impl<T: Token + ?Sized> Clone for Vocabulary<T> {
             index: self.index.clone(),
             tokenizer: self.tokenizer.clone(),
             alphabetical: OnceLock::new(),
+            spelled_type: self.spelled_type.clone(),
             word_list: self.word_list.clone(),
             ..*self
         }

@@ -71,7 +71,8 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
             bytes.push(SEPARATOR);
         }
         let spellings = sections.section(&bytes, &Workspace::unbounded())?;
-        Ok(StoredVocabulary { token_type: T::NAME.into(), settings: self.settings(), spellings })
+        let token_type = self.spelled_type.as_deref().unwrap_or(T::NAME).into();
+        Ok(StoredVocabulary { token_type, settings: self.settings(), spellings })
     }
 }
 
@@ -92,6 +93,9 @@ impl StoredVocabulary {
             T::parse(str::from_utf8(spelling).ok()?)
         });
         let tokens = tokens.collect::<Option<_>>().ok_or_else(damaged)?;
-        Vocabulary::from_parts(self.settings, tokens).map_err(|_| damaged())
+        let mut vocabulary =
+            Vocabulary::from_parts(self.settings, tokens).map_err(|_| damaged())?;
+        vocabulary.spelled_type = (self.token_type != T::NAME).then(|| self.token_type.into());
+        Ok(vocabulary)
     }
 }

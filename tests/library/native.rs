@@ -90,3 +90,69 @@ fn replacing_a_file_does_not_disturb_a_model_that_maps_it() {
     assert!(totals(&mapped, SAMPLE) == totals(&train(SAMPLE, 3), SAMPLE));
     assert_eq!(folder.names(), ["m.tg"]);
 }
+
+#[test]
+fn a_model_opened_as_text_is_saved_with_its_own_token_type() {
+    let folder = Folder::new();
+    let documents = Vec::from_iter(SAMPLE.lines().take(50).map(|line| Vec::from(line.as_bytes())));
+    let counts = count_documents(SparseCounter::<u8>::new(3).unwrap(), &documents);
+    counts.save(folder.path("shard")).unwrap();
+    Method::KneserNey.model::<u8, f32>(&counts).save(folder.path("bytes")).unwrap();
+    let token_type = |estimate: Estimate| {
+        estimate.save(folder.path("again")).unwrap();
+        FileInfo::read(folder.path("again")).unwrap().unwrap().token_type
+    };
+
+    let text: Model = Model::open(folder.path("bytes")).unwrap();
+    assert_eq!(token_type(text.to_estimate().unwrap()), "u8");
+    assert_eq!(token_type(text.prune(Prune::Keep(200)).unwrap()), "u8");
+    assert_eq!(token_type(Model::mix(&[&text, &text], &[0.5, 0.5]).unwrap()), "u8");
+    let mut counter = SparseCounter::<str>::new(3).unwrap().tokenizer(Tokenizer::bytes());
+    counter.read(folder.path("shard")).unwrap();
+    let cut = counter.finish().unwrap().cut_vocabulary(2, None).unwrap();
+    assert_eq!(token_type(Method::Katz.estimate(&cut)), "u8");
+
+    let other = Method::Katz.model(&count_with(Tokenizer::bytes(), "Ω", 2));
+    assert_eq!(token_type(Model::mix(&[&text, &other], &[0.5, 0.5]).unwrap()), "str");
+}
+
+#[test]
+fn damage_in_a_lazy_model_is_not_passed_on() {
+    let folder = Folder::new();
+    let mut bytes = written(|output| train(SAMPLE, 3).save(output));
+    bytes[1002] ^= 1;
+    let lazy: Model = Model::open_lazy(folder.write("bad.tg", bytes)).unwrap();
+    let causes = ["bad.tg", "checksum"];
+    assert_refused(lazy.save(folder.path("new.tg")), &causes);
+    assert_refused(lazy.save(folder.path("new.arpa")), &causes);
+    assert_refused(lazy.prune(Prune::Keep(3000)), &causes);
+    assert_refused(Model::mix(&[&lazy, &lazy], &[0.5, 0.5]), &causes);
+    assert_refused(Model::<str, f64>::open_lazy(folder.path("bad.tg")), &causes);
+    assert_eq!(folder.names(), ["bad.tg"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_overwritten_in_place_gives_the_old_scores_or_an_error_that_names_it() {
+    let folder = Folder::new();
+    let large = |seed| written(|out| train(&crate::common::babble(seed, 9000, 900), 4).save(out));
+    let old = large(1);
+    let larger = [large(2), vec![0; 1 << 16]].concat();
+    for new in [Vec::new(), old[..old.len() / 2].to_vec(), larger] {
+        let model: Model = Model::open(folder.write("live.tg", &old)).unwrap();
+        folder.write("live.tg", new);
+        let causes = ["live.tg", "overwritten"];
+        assert_eq!(model.ln_prob(["w1", "w2"]), None);
+        assert_eq!(model.prob(["w1"], "w2"), None);
+        assert_refused(Scorer::new().totals(&model, &["w1 w2"]), &causes);
+        assert_refused(Metrics::of_text(&model, Input::from_text("w1 w2")), &causes);
+        assert_refused(Sampler::new(&model, 1).text(""), &causes);
+        assert_refused(model.save(folder.path("copy.tg")), &causes);
+    }
+
+    let small = train(SAMPLE, 3);
+    let model: Model =
+        Model::open(folder.write("live.tg", written(|out| small.save(out)))).unwrap();
+    folder.write("live.tg", "");
+    assert!(totals(&model, SAMPLE) == totals(&small, SAMPLE));
+}
