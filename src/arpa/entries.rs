@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_10;
 
+use super::ZERO;
 use super::outline::{Sections, Title};
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
@@ -62,6 +63,7 @@ impl Sections {
         mut commit: impl FnMut(&mut Entries<F>) -> Result<()> + Send,
     ) -> Result<()> {
         let (source, mut found) = (self.reader.source.clone(), 0);
+        let has_zeros = self.has_zeros;
         let fault = |problem: String| Error::file(&*source.name, problem);
         let early = || fault(format!("it ends early, inside the {n}-grams, with no \\end\\"));
         if self.next == Some(Title::Grams(n)) {
@@ -73,7 +75,7 @@ impl Sections {
                     }
                     filled => Ok(filled),
                 },
-                |entries| entries.parse(n, &source).and_then(|()| work(entries)),
+                |entries| entries.parse(n, &source, has_zeros).and_then(|()| work(entries)),
                 |entries| {
                     found += entries.lines.len();
                     // Past the header's count the file is refused, and only the total is wanted.
@@ -92,7 +94,7 @@ impl Sections {
 }
 
 impl<F: Float> Entries<F> {
-    fn parse(&mut self, n: usize, source: &Source) -> Result<()> {
+    fn parse(&mut self, n: usize, source: &Source, has_zeros: bool) -> Result<()> {
         let Self { chunk, words, lines: numbers, weights, .. } = self;
         words.clear();
         numbers.clear();
@@ -109,6 +111,7 @@ impl<F: Float> Entries<F> {
                 .count();
             let refuse = |problem: String| Error::line(&*source.name, number, problem);
             let log10 = |at: usize, what: &str| match fast_float2::parse::<f64, _>(words.get(at)) {
+                Ok(ZERO) if has_zeros => Ok(f64::NEG_INFINITY),
                 Ok(value) if value < 1e30 => Ok(value),
                 Ok(value) if value.is_nan() => Err(refuse(format!("{what} is NaN"))),
                 _ => Err(refuse(format!(

@@ -16,6 +16,9 @@ use crate::vocabulary::stored::Settings;
 /// Begins the comment lines that hold [`Extras`].
 const COMMENT: &str = "# tallygram: ";
 
+/// The log10 that is written for a weight of zero.
+const ZERO: f64 = -99.0;
+
 /// What ARPA has no place for. It is written, as JSON, only if it differs from the default.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Extras {
@@ -23,4 +26,8 @@ struct Extras {
     settings: Settings,
     /// Whether tokens are percent-encoded.
     escaped: bool,
+    /// Whether [`ZERO`] stands for a weight of zero. In other files it is the number that it says,
+    /// as it is for KenLM and the decoders that were tuned on its scores.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    zeros: bool,
 }

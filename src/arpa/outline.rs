@@ -24,6 +24,8 @@ pub(super) struct Sections {
     pub(super) reader: Reader,
     /// The title that ended the last section, once it is reached.
     pub(super) next: Option<Title>,
+    /// See [`Extras::zeros`].
+    pub(super) has_zeros: bool,
 }
 
 pub(super) struct Header {

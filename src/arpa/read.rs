@@ -21,9 +21,10 @@ use crate::trie::{self, ABSENT, Level, Trie};
 use crate::vocabulary::token::{BOS, Spell};
 
 pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate<T, F>> {
-    let mut sections = Sections { reader: input.open()?, next: None };
+    let mut sections = Sections { reader: input.open()?, next: None, has_zeros: false };
     let (name, workspace) = (Arc::clone(&sections.reader.source.name), Workspace::unbounded());
     let Header { counts, extras } = sections.header()?;
+    sections.has_zeros = extras.zeros;
     let (words, unigrams) = Words::read::<F>(&mut sections, counts[0], &extras)?;
     let (probs, backoffs): (Vec<F>, Vec<F>) = unigrams.into_iter().map(<(F, F)>::from).unzip();
     let mut levels = vec![Level::unigrams(probs.len(), &workspace)?];

@@ -29,7 +29,7 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
         }
         let spellings = Spellings::new(&self.vocabulary);
         output.into().write(Content::Arpa, |sink| {
-            sink.put(self.header(spellings.escaped).as_bytes())?;
+            sink.put(self.header(spellings.escaped, self.has_zeros()?).as_bytes())?;
             for (level, ln_probs) in self.ln_probs.iter().enumerate() {
                 let (ln_probs, ln_backoffs) =
                     (&ln_probs[..], self.ln_backoffs.get(level).map(|c| &c[..]));
@@ -63,13 +63,38 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                     |_, listing| sink.put(listing.text()),
                 )?;
             }
+            self.trie.check()?;
             sink.put(b"\n\\end\\\n")
         })
     }
 
-    fn header(&self, escaped: bool) -> String {
+    /// Whether a weight is zero, other than the probability of a BOS that is no outcome.
+    fn has_zeros(&self) -> Result<bool> {
+        let unigrams = &self.ln_probs[0][self.vocabulary.outcomes().start as usize..];
+        let others = self.ln_probs[1..].iter().chain(&self.ln_backoffs).map(|column| &column[..]);
+        let workspace = &self.trie.workspace;
+        let parts = others.chain([unigrams]).flat_map(|all| all.chunks(4 * workspace.chunk_len()));
+        let mut has_zeros = false;
+        each(
+            "Writing",
+            &Vec::from_iter(parts),
+            |part, found: &mut bool| {
+                // Without an early exit, the loop is vectorised.
+                *found = part.iter().fold(false, |found, &ln| found | (ln == F::neg_infinity()));
+                workspace.passed(size_of_val(*part));
+                Ok(())
+            },
+            |_, found| {
+                has_zeros |= *found;
+                Ok(())
+            },
+        )?;
+        Ok(has_zeros)
+    }
+
+    fn header(&self, escaped: bool, zeros: bool) -> String {
         let (extras, mut header) =
-            (Extras { settings: self.vocabulary.settings(), escaped }, String::new());
+            (Extras { settings: self.vocabulary.settings(), escaped, zeros }, String::new());
         if extras != Extras::default() {
             let json = serde_json::to_string(&extras).expect("the extras are plain data");
             // A subword tokenizer is megabytes long, and other readers have line limits.

@@ -178,3 +178,19 @@ fn a_header_count_within_the_limit_is_not_trusted_for_allocation() {
     let heap = allocation_counter::measure(|| assert_refused(read(&arpa), &["found 189"]));
     assert!(heap.bytes_max < 64 << 20, "{heap:?}");
 }
+
+#[test]
+fn a_probability_of_zero_is_still_zero_when_read_back() {
+    let counts = crate::support::count("a b\nb c", 2);
+    let model: Model = counts.estimate(&Interpolated::new([1.0]).unwrap()).unwrap();
+    let text = crate::support::arpa_text(&model);
+    let opened: Model = Model::open(Input::from_text(&*text)).unwrap();
+    for (context, word) in [("a", "c"), ("q", "q")] {
+        assert_eq!(opened.ln_prob([context, word]), Some(f64::NEG_INFINITY));
+    }
+    assert_eq!(crate::support::arpa_text(&opened), text);
+
+    // Another tool's −99 is the number that KenLM takes it for.
+    let foreign: Model = Model::open(Input::from_text(&text[text.find('\\').unwrap()..])).unwrap();
+    assert!(foreign.ln_prob(["q"]).unwrap().is_finite());
+}
