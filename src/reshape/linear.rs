@@ -108,7 +108,7 @@ impl<'a> Graph<'a> {
 
     /// The item of `below` at the suffix of `entry` of `level`.
     #[inline]
-    pub(super) fn below(&self, level: usize, entry: usize, below: &[f64]) -> f64 {
+    pub(super) fn below<V: Copy>(&self, level: usize, entry: usize, below: &[V]) -> V {
         let suffixes = self.suffixes[level];
         prefetch(below, suffixes.get(entry + 32).map_or(0, |&later| later as usize));
         below[suffixes[entry] as usize]
@@ -147,10 +147,17 @@ pub(super) fn normalised<T: Token + ?Sized, F: Float>(
         })?;
         ln_backoffs.push(backoffs.into());
     }
-    let logs = |level: Vec<f64>| level.into_par_iter().map(ln).collect::<Vec<F>>().into();
-    let (ln_probs, origin) =
-        (probs.into_iter().map(logs).collect(), Origin { method, ..Origin::default() });
+    let ln_probs = logarithms(probs)?;
+    let origin = Origin { method, ..Origin::default() };
     Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
+}
+
+pub(super) fn logarithms<F: Float>(levels: Values) -> Result<Vec<Column<F>>> {
+    let logs = |level: Vec<f64>| {
+        workers::checkpoint()?;
+        Ok(level.into_par_iter().map(ln).collect::<Vec<F>>().into())
+    };
+    levels.into_iter().map(logs).collect()
 }
 
 pub(super) fn exponentials<F: Float>(levels: Vec<Column<F>>) -> Values {

@@ -18,11 +18,17 @@ fn prune_keeps_a_number_or_what_passes_a_threshold() {
 #[test]
 fn mix_takes_weights_or_tunes_them() {
     let shell = Shell::with_model();
-    shell.run("train test.txt --order 1 --smoother katz -o katz.arpa");
+    shell.run("train train.txt --order 2 --smoother katz -o katz.arpa");
     shell.run("mix model.tg katz.arpa --weights 1,0 -o first.tg");
     assert_near(shell.perplexity("first.tg"), PERPLEXITY, 1e-3);
 
-    let printed = shell.run("mix model.tg katz.arpa --tune test.txt -o tuned.tg");
+    // Two models of one vocabulary, each trained on half of the text.
+    let text = String::from_utf8(shell.read("train.txt")).unwrap();
+    let lines = Vec::from_iter(text.lines());
+    for (half, name) in lines.chunks(375).zip(["a.tg", "b.tg"]) {
+        shell.pipe(half.join("\n"), &format!("train - --vocab train.txt -o {name}"));
+    }
+    let printed = shell.run("mix a.tg b.tg --tune test.txt -o tuned.tg");
     assert_mentions(&printed.err, &["fitted weights"]);
-    assert!(shell.perplexity("tuned.tg") < PERPLEXITY.min(shell.perplexity("katz.arpa")));
+    assert!(shell.perplexity("tuned.tg") < shell.perplexity("a.tg").min(shell.perplexity("b.tg")));
 }

@@ -91,3 +91,16 @@ fn bad_weights_different_tokenizers_and_mle_are_refused() {
     );
     assert_refused(Mixture::of(&model).tune(&[]), &["held-out"]);
 }
+
+#[test]
+fn a_model_with_almost_nothing_left_for_unseen_words_is_itself_when_mixed_with_itself() {
+    let (text, test) = sample_parts();
+    let counts = count_with(Tokenizer::characters(), &text.repeat(20), 10);
+    for method in Method::ALL.into_iter().filter(|&method| method != Method::Mle) {
+        for layout in LAYOUTS {
+            let model: Model = method.estimate(&counts).pack(layout).unwrap();
+            let same = mix(&[&model, &model], &[0.3, 0.7]);
+            assert_all_near(&totals(&same, &test), &totals(&model, &test), 1e-4);
+        }
+    }
+}
