@@ -21,10 +21,13 @@ use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
 use crate::error::{Error, Result};
 use crate::io::input::Input;
+use crate::io::output::Existing;
+use crate::io::prose::Purpose;
 use crate::metrics::Metrics;
 use crate::smooth::{
     AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
 };
+use crate::tasks::{Corpus, Tokenizing};
 use crate::text::split::Split;
 use crate::text::tokenizer::Tokenizer;
 use crate::trie::check_order;
@@ -42,6 +45,7 @@ pub struct Comparison {
     orders: Vec<usize>,
     tokenizer: Tokenizer,
     seed: u64,
+    test_ratio: f64,
 }
 
 /// One smoother at one order.
@@ -59,6 +63,9 @@ pub struct Outcome {
     /// The figures on the test part, with a floor of [`FLOOR`].
     #[serde(flatten)]
     pub metrics: Metrics,
+    /// The number of lines that were trained on.
+    #[serde(skip)]
+    pub trained_lines: usize,
     /// Discounts that fell back.
     pub notices: Vec<String>,
 }
@@ -67,7 +74,7 @@ type Named = (&'static str, Box<dyn Smoother + Send + Sync>);
 
 impl Default for Comparison {
     fn default() -> Self {
-        Self { orders: vec![1, 2, 3], tokenizer: Tokenizer::default(), seed: 0 }
+        Self { orders: vec![1, 2, 3], tokenizer: Tokenizer::default(), seed: 0, test_ratio: 0.25 }
     }
 }
 
@@ -87,19 +94,71 @@ impl Comparison {
         Self { tokenizer, ..self }
     }
 
-    /// The seed that chooses the documents to tune on.
+    /// The seed that chooses the documents to tune on, and those that [`read`](Self::read) holds out.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// The share of the corpus that [`read`](Self::read) holds out if it is given no test text.
+    #[must_use]
+    pub fn test_ratio(self, test_ratio: f64) -> Self {
+        Self { test_ratio, ..self }
+    }
+
+    /// [`run`](Self::run) on inputs, with a tokenizer that is chosen or learned on the training
+    /// part. Without `test`, a seeded share of `corpus` is held out.
+    ///
+    /// # Errors
+    /// If a setting is invalid, or a text cannot be read or is too small to split.
+    pub fn read(
+        self,
+        corpus: impl Into<Corpus>,
+        test: Option<Corpus>,
+        tokenizing: &Tokenizing,
+    ) -> Result<Vec<Outcome>> {
+        self.sorted_orders()?;
+        if !(self.test_ratio > 0.0 && self.test_ratio < 1.0) {
+            let problem = format!("{}; use a share between 0 and 1", self.test_ratio);
+            return Err(Error::parameter("--test-ratio", problem));
+        }
+        let plan = tokenizing.plan(&Existing::default())?;
+        let test = test.map(|mut test| test.documents(Purpose::Scoring)).transpose()?;
+        let mut corpus = corpus.into();
+        let documents = corpus.documents(plan.purpose())?;
+        let name_corpus = |error| match error {
+            Error::Parameter { name: "corpus", problem } => corpus.fault(problem),
+            other => other,
+        };
+        let (train, test) = match test {
+            Some(test) => (documents, test),
+            None => {
+                let split = Split::new().test(self.test_ratio).seed(self.seed);
+                split
+                    .apply(documents)
+                    .map(|parts| (parts.train, parts.test))
+                    .map_err(name_corpus)?
+            }
+        };
+        self.tokenizer(plan.build(&train)?).run(&train, &test).map_err(name_corpus)
+    }
+
+    /// The orders, checked, rising and without repeats. There is at least one.
+    fn sorted_orders(&self) -> Result<Vec<usize>> {
+        let mut orders = self.orders.clone();
+        orders.sort_unstable();
+        orders.dedup();
+        orders.iter().try_for_each(|&order| check_order(order))?;
+        if orders.is_empty() {
+            return Err(Error::parameter("orders", "none given"));
+        }
+        Ok(orders)
     }
 
     /// Trains on the lines of `train` and evaluates on those of `test`. Outcomes come order by
     /// order.
     pub fn run(&self, train: &[impl AsRef<str>], test: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
-        let mut orders = self.orders.clone();
-        orders.sort_unstable();
-        orders.dedup();
-        orders.iter().try_for_each(|&order| check_order(order))?;
-        let highest = *orders.last().ok_or_else(|| Error::parameter("orders", "none given"))?;
+        let orders = self.sorted_orders()?;
+        let highest = orders[orders.len() - 1];
         let parts = Split::new()
             .test(0.0)
             .validation(0.1)
@@ -121,6 +180,7 @@ impl Comparison {
             return Err(Error::parameter("test text", "it is empty; give at least one line"));
         }
 
+        let trained_lines = train.len();
         let outcomes = orders.par_iter().map(|&order| {
             let unseen_ngrams = unseen_share(&counts, &test_ids, order);
             let evaluate = |(smoother, rule): Named| {
@@ -128,7 +188,15 @@ impl Comparison {
                 let mut metrics = Metrics::with_floor(FLOOR)?;
                 metrics.read(&model, Input::from_text(&*test))?;
                 let (method, notices) = (model.method().to_owned(), model.notices().to_vec());
-                Ok(Outcome { smoother, order, method, unseen_ngrams, metrics, notices })
+                Ok(Outcome {
+                    smoother,
+                    order,
+                    method,
+                    unseen_ngrams,
+                    metrics,
+                    trained_lines,
+                    notices,
+                })
             };
             smoothers(&most, order, &held_out)?
                 .into_par_iter()

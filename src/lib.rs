@@ -32,6 +32,8 @@ pub mod metrics;
 mod reshape;
 mod sample;
 
+pub mod tasks;
+
 pub mod compare;
 mod filter;
 pub mod laws;
@@ -62,6 +64,7 @@ pub use crate::io::output::Output;
 pub use crate::metrics::Metrics;
 pub use crate::metrics::scorer::Scorer;
 pub use crate::model::LanguageModel;
+pub use crate::model::any::AnyModel;
 pub use crate::model::backoff::Model;
 pub use crate::model::file::FileInfo;
 pub use crate::reshape::mixture::{Mixture, MixtureState};

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::options::{Reading, Tokenizing, input, keep_inputs, output};
+use super::options::{Reading, TokenizingArgs, output};
 use super::plot::plot;
 use super::terminal::Terminal;
 use crate::compare::{Comparison, FLOOR, Outcome};
-use crate::{Error, Result, Split};
+use crate::io::content::Content;
+use crate::tasks::Corpus;
+use crate::{Error, Result};
 
 /// Compare every smoother at several orders on held-out text
 #[derive(Args)]
@@ -42,70 +44,48 @@ pub(super) struct Compare {
     /// Also draw the perplexity of known tokens against order
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    /// Replace a file that is not a plot, or is read-only
+    #[arg(long, requires = "plot")]
+    force: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
-    tokenizing: Tokenizing,
+    tokenizing: TokenizingArgs,
 }
 
 impl Compare {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
-        if self.test_ratio == 0.0 {
-            return Err(Error::parameter("--test-ratio", "0; use a share between 0 and 1"));
+        let mut corpus = Corpus::from(self.reading.input(&self.corpus)?);
+        let mut test = self.reading.optional(self.test.as_deref())?;
+        let picture = self.plot.as_deref().map(|path| output(path).force(self.force));
+        if let Some(picture) = &picture {
+            if picture.name().extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("svg"))
+            {
+                let problem = "the picture is SVG; use a name ending in .svg";
+                return Err(Error::parameter("--plot", problem));
+            }
+            let existing = picture.existing().into();
+            test.iter_mut().chain([&mut corpus]).try_for_each(|text| text.protect(&existing))?;
+            picture.check_for(Content::Plot)?;
         }
-        if let Some(path) = &self.plot {
-            if path.extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("svg")) {
-                return Err(Error::parameter(
-                    "--plot",
-                    "the picture is SVG; use a name ending in .svg",
-                ));
-            }
-            keep_inputs(path, self.test.iter().chain([&self.corpus]))?;
-            output(path).check()?;
-        }
-        let read = |path: &PathBuf| match self.reading.input(path)?.documents()? {
-            documents if documents.is_empty() => {
-                Err(Error::file(input(path).name(), Error::EmptyCorpus.to_string()))
-            }
-            documents => Ok(documents),
-        };
-        let name_corpus = |error| match error {
-            Error::Parameter { name: "corpus", problem } => {
-                Error::file(input(&self.corpus).name(), problem)
-            }
-            other => other,
-        };
-        let (train, test) = match &self.test {
-            Some(test) => (read(&self.corpus)?, read(test)?),
-            None => {
-                let parts =
-                    Split::new().test(self.test_ratio).seed(self.seed).apply(read(&self.corpus)?);
-                parts.map(|parts| (parts.train, parts.test)).map_err(name_corpus)?
-            }
-        };
         let comparison = Comparison::new().orders(&*self.orders).seed(self.seed);
-        let outcomes = comparison
-            .tokenizer(self.tokenizing.build(&train)?)
-            .run(&train, &test)
-            .map_err(name_corpus)?;
-        if let Some(path) = &self.plot {
+        let comparison = comparison.test_ratio(self.test_ratio);
+        let outcomes = comparison.read(corpus, test, &self.tokenizing.tokenizing())?;
+        if let Some(picture) = picture {
             let name = self.corpus.file_name().unwrap_or_default().to_string_lossy();
-            output(path).write_text(&plot(&name, &outcomes))?;
+            picture.write_text(&plot(&name, &outcomes))?;
         }
-        if self.json {
-            terminal.print_json(&outcomes)
-        } else {
-            terminal.print(&table(&outcomes, train.len()))
-        }
+        if self.json { terminal.print_json(&outcomes) } else { terminal.print(&table(&outcomes)) }
     }
 }
 
-fn table(outcomes: &[Outcome], trained: usize) -> String {
+fn table(outcomes: &[Outcome]) -> String {
     let short = |value: Option<f64>| match value.unwrap_or(f64::NAN) {
         value if value < 1e6 => format!("{value:.1}"),
         value => format!("{value:.2e}"),
     };
     let first = &outcomes[0].metrics;
+    let trained = outcomes[0].trained_lines;
     let mut text = format!(
         "Trained on {trained} lines, tested on {} ({} tokens, {} unknown). Lower is better.\n",
         first.lines(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::options::{Destination, ModelFile, UsesModel, decoded, is_double};
+use super::options::{DestinationArgs, ModelFile, UsesModel, decoded};
 use super::terminal::Terminal;
 use crate::{Estimate, FileInfo, Float, LanguageModel, Model, Result};
 
@@ -18,7 +18,7 @@ pub(super) struct Convert {
     /// A native model file or an ARPA file
     model: PathBuf,
     #[command(flatten)]
-    destination: Destination,
+    destination: DestinationArgs,
     /// The encoding of an ARPA input, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
     #[arg(long, value_name = "LABEL")]
     encoding: Option<String>,
@@ -26,11 +26,12 @@ pub(super) struct Convert {
 
 impl Convert {
     pub(super) fn run(&self) -> Result<()> {
-        self.destination.check()?;
+        let destination = self.destination.destination();
+        destination.check()?;
         let input = decoded(&self.model, self.encoding.as_deref())?;
-        match is_double(&self.model)? {
-            true => self.destination.write(&Estimate::<str, f64>::open(input)?),
-            false => self.destination.write(&Estimate::<str, f32>::open(input)?),
+        match FileInfo::read(&self.model)?.map(|info| info.precision) {
+            Some(64) => destination.write(&Estimate::<str, f64>::open(input)?),
+            _ => destination.write(&Estimate::<str, f32>::open(input)?),
         }
     }
 }

@@ -63,7 +63,8 @@ impl UsesModel for Sample {
             (0..self.lines).try_for_each(|_| {
                 sink.put((sampler.text(&self.prompt)?.replace(['\n', '\r'], " ") + "\n").as_bytes())
             })
-        })
+        })?;
+        model.check()
     }
 }
 
@@ -90,14 +91,9 @@ pub(super) struct Predict {
 
 impl Predict {
     fn answer<F: Float>(&self, model: &Model<str, F>, prefix: &str) -> Result<String> {
-        let (vocabulary, k) = (model.vocabulary(), self.top.get());
-        let best = match self.complete {
-            true => model.complete_text(prefix, k)?,
-            false => model.top_k(&model.state_after(&vocabulary.encode_prefix(prefix)?), k),
-        };
         let mut rows = String::new();
-        for prediction in best.ok_or(Error::Undefined)? {
-            push_token(&mut rows, &vocabulary.spell(prediction.id));
+        for prediction in model.predict(prefix, self.top.get(), self.complete)? {
+            push_token(&mut rows, &model.vocabulary().spell(prediction.id));
             rows.extend([
                 "\t",
                 zmij::Buffer::new().format(prediction.prob().as_f64() as f32),

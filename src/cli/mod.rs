@@ -2,14 +2,13 @@
 //! module so that the Python package can offer the same program. Needs the `cli` feature.
 
 mod compare;
-mod corpus;
+mod counting;
 mod files;
 mod generate;
 mod options;
 mod plot;
 mod reshape;
 mod score;
-mod smoothing;
 mod terminal;
 mod train;
 
@@ -108,9 +107,7 @@ impl Command {
             Self::Predict(command) => options::with_model(&command, terminal),
             Self::Compare(command) => command.run(terminal),
             Self::Count(command) => command.run(terminal),
-            Self::Prune(command) => {
-                command.destination.check().and_then(|()| options::with_model(&command, terminal))
-            }
+            Self::Prune(command) => options::with_model(&command, terminal),
             Self::Mix(command) => command.run(terminal),
             Self::Convert(command) => command.run(),
             Self::Info(command) => options::with_model(&command, terminal),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::terminal::Terminal;
-use crate::io::content::Content;
-use crate::{Error, Estimate, FileInfo, Float, Input, Layout, Model, Output, Result, Tokenizer};
+use crate::tasks::{Corpus, Destination, Tokenizing};
+use crate::{AnyModel, Float, Input, Model, Output, Result};
 
 pub(super) fn is_standard(path: &Path) -> bool {
     path == "-"
@@ -18,15 +18,6 @@ pub(super) fn input(path: &Path) -> Input {
 
 pub(super) fn output(path: &Path) -> Output<'static> {
     if is_standard(path) { Output::stdout() } else { path.into() }
-}
-
-/// Refuses an output that would replace one of the texts it is made from.
-pub(super) fn keep_inputs<'a>(
-    path: &Path,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let existing = output(path).existing();
-    inputs.into_iter().try_for_each(|path| existing.keep(&input(path)))
 }
 
 #[derive(Args)]
@@ -50,6 +41,10 @@ impl Reading {
         Ok(if let Some(field) = &self.field { input.field(field) } else { input })
     }
 
+    pub(super) fn optional(&self, path: Option<&Path>) -> Result<Option<Corpus>> {
+        path.map(|path| self.input(path).map(Corpus::from)).transpose()
+    }
+
     /// An input that is never JSON Lines.
     pub(super) fn plain_input(&self, path: &Path) -> Result<Input> {
         decoded(path, self.encoding.as_deref())
@@ -62,7 +57,7 @@ pub(super) fn decoded(path: &Path, encoding: Option<&str>) -> Result<Input> {
 
 #[derive(Args)]
 #[command(next_help_heading = "Tokens")]
-pub(super) struct Tokenizing {
+pub(super) struct TokenizingArgs {
     /// whitespace, words, characters, bytes, bpe, or the path of a tokenizer.json [default: whitespace]
     #[arg(long, value_name = "KIND")]
     tokenizer: Option<String>,
@@ -77,33 +72,10 @@ pub(super) struct Tokenizing {
     nfc: bool,
 }
 
-impl Tokenizing {
-    pub(super) fn is_given(&self) -> bool {
-        self.tokenizer.is_some() || self.lowercase || self.nfc
-    }
-
-    /// The file that `--tokenizer` names, if it does.
-    pub(super) fn file(&self) -> Option<PathBuf> {
-        self.tokenizer.as_ref().filter(|name| Tokenizer::names_file(name)).map(PathBuf::from)
-    }
-
-    /// Whether [`Self::build`] needs the training documents.
-    pub(super) fn learns(&self) -> bool {
-        self.tokenizer.as_deref() == Some("bpe")
-    }
-
-    #[cfg_attr(not(feature = "subword"), expect(unused_variables))]
-    pub(super) fn build(&self, documents: &[String]) -> Result<Tokenizer> {
-        let normalising = |tokenizer: Tokenizer| tokenizer.lowercase(self.lowercase).nfc(self.nfc);
-        if self.bpe_size.is_some() && !self.learns() {
-            return Err(Error::parameter("--bpe-size", "it needs --tokenizer bpe"));
-        }
-        #[cfg(feature = "subword")]
-        if self.learns() {
-            return normalising(Tokenizer::default())
-                .train_bpe(documents, self.bpe_size.unwrap_or(8000));
-        }
-        Tokenizer::named(self.tokenizer.as_deref().unwrap_or("whitespace")).map(normalising)
+impl TokenizingArgs {
+    pub(super) fn tokenizing(&self) -> Tokenizing {
+        let &Self { bpe_size, lowercase, nfc, .. } = self;
+        Tokenizing { name: self.tokenizer.clone(), bpe_size, lowercase, nfc }
     }
 }
 
@@ -120,32 +92,30 @@ pub(super) struct ModelFile {
 /// A command that works on one model of either precision.
 pub(super) trait UsesModel {
     fn file(&self) -> &ModelFile;
+
+    /// Refuses what it can before the model is read.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()>;
 }
 
-pub(super) fn is_double(path: &Path) -> Result<bool> {
-    Ok(FileInfo::read(path)?.is_some_and(|info| info.precision == 64))
-}
-
 pub(super) fn with_model(command: &impl UsesModel, terminal: &Terminal) -> Result<()> {
-    fn open<F: Float>(file: &ModelFile) -> Result<Model<str, F>> {
-        if file.lazy {
-            Model::open_lazy(input(&file.model))
-        } else {
-            Model::open(input(&file.model))
-        }
-    }
-    match is_double(&command.file().model)? {
-        true => command.run(&open::<f64>(command.file())?, terminal),
-        false => command.run(&open::<f32>(command.file())?, terminal),
+    command.check()?;
+    let file = command.file();
+    let open = if file.lazy { AnyModel::open_lazy } else { AnyModel::open };
+    match open(input(&file.model))? {
+        AnyModel::Single(model) => command.run(&model, terminal),
+        AnyModel::Double(model) => command.run(&model, terminal),
     }
 }
 
 #[derive(Args)]
-pub(super) struct Destination {
+pub(super) struct DestinationArgs {
     /// Where to write the model: ARPA for NAME.arpa, NAME.arpa.gz or '-', and otherwise a native file
     #[arg(short, long, value_name = "MODEL")]
-    pub(super) output: PathBuf,
+    output: PathBuf,
     /// Write a native file about a third the size, with quantised weights and slower queries
     #[arg(long)]
     compact: bool,
@@ -154,30 +124,8 @@ pub(super) struct Destination {
     force: bool,
 }
 
-impl Destination {
-    pub(super) fn is_arpa(&self) -> bool {
-        is_standard(&self.output) || output(&self.output).is_arpa()
-    }
-
-    /// Fails now for whatever would stop [`Self::write`].
-    pub(super) fn check(&self) -> Result<()> {
-        if self.compact && self.is_arpa() {
-            return Err(Error::parameter(
-                "--compact",
-                "ARPA has no compact form; name a native file",
-            ));
-        }
-        let content = if self.is_arpa() { Content::Arpa } else { Content::NativeModel };
-        output(&self.output).force(self.force).check_for(content)
-    }
-
-    pub(super) fn write<F: Float>(&self, estimate: &Estimate<str, F>) -> Result<()> {
-        let layout = if self.compact { Layout::Compact } else { Layout::Fast };
-        let output = output(&self.output).force(self.force);
-        if self.is_arpa() {
-            estimate.write_arpa(output)
-        } else {
-            estimate.write_native(output, layout)
-        }
+impl DestinationArgs {
+    pub(super) fn destination(&self) -> Destination<'static> {
+        Destination::new(output(&self.output).force(self.force)).compact(self.compact)
     }
 }

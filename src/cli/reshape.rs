@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::options::{Destination, ModelFile, Reading, UsesModel, input, is_double, keep_inputs};
+use super::options::{DestinationArgs, ModelFile, Reading, UsesModel, input};
 use super::terminal::Terminal;
-use crate::{Float, LanguageModel, Mixture, Model, Result};
+use crate::tasks::Mixing;
+use crate::{AnyModel, Float, Model, Result};
 
 /// Shrink a model by relative entropy
 #[derive(Args)]
@@ -16,7 +17,7 @@ pub(super) struct Prune {
     #[command(flatten)]
     model: ModelFile,
     #[command(flatten)]
-    pub(super) destination: Destination,
+    destination: DestinationArgs,
     /// Keep this many n-grams of all orders together; unigrams always stay
     #[arg(long, value_name = "N", group = "size")]
     keep: Option<usize>,
@@ -25,17 +26,25 @@ pub(super) struct Prune {
     threshold: Option<f64>,
 }
 
+impl Prune {
+    fn target(&self) -> crate::Prune {
+        self.keep.map_or(crate::Prune::Threshold(self.threshold.unwrap_or(0.0)), crate::Prune::Keep)
+    }
+}
+
 impl UsesModel for Prune {
     fn file(&self) -> &ModelFile {
         &self.model
     }
 
+    fn check(&self) -> Result<()> {
+        self.target().check()?;
+        self.destination.destination().check()
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        let target = self
-            .keep
-            .map_or(crate::Prune::Threshold(self.threshold.unwrap_or(0.0)), crate::Prune::Keep);
-        let pruned = model.prune(target)?;
-        self.destination.write(&pruned)?;
+        let pruned = model.prune(self.target())?;
+        self.destination.destination().write(&pruned)?;
         let [kept, all] =
             [&pruned.ngrams(), model.ngrams()].map(|ngrams| ngrams.iter().sum::<usize>());
         terminal.say(format_args!("kept {kept} of {all} n-grams"));
@@ -54,7 +63,7 @@ pub(super) struct Mix {
     #[arg(required = true, num_args = 2.., value_name = "MODEL")]
     models: Vec<PathBuf>,
     #[command(flatten)]
-    destination: Destination,
+    destination: DestinationArgs,
     /// One weight for each model; they sum to one
     #[arg(
         long,
@@ -73,28 +82,27 @@ pub(super) struct Mix {
 
 impl Mix {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
-        self.destination.check()?;
-        keep_inputs(&self.destination.output, &self.tune)?;
-        let doubles = self.models.iter().map(|path| is_double(path)).collect::<Result<Vec<_>>>()?;
-        if doubles.contains(&true) { self.mix::<f64>(terminal) } else { self.mix::<f32>(terminal) }
+        let tune = self.reading.optional(self.tune.as_deref())?;
+        let mut mixing = Mixing { weights: self.weights.clone(), tune };
+        mixing.check(self.models.len(), Some(&self.destination.destination()))?;
+        let models = self.models.iter().map(|path| AnyModel::open(input(path)));
+        let models = models.collect::<Result<Vec<_>>>()?;
+        match models.iter().map(AnyModel::precision).max() {
+            Some(64) => self.mix::<f64>(mixing, &models, terminal),
+            _ => self.mix::<f32>(mixing, &models, terminal),
+        }
     }
 
-    fn mix<F: Float>(&self, terminal: &Terminal) -> Result<()> {
-        let models = self
-            .models
-            .iter()
-            .map(|path| Model::<str, F>::open(input(path)))
-            .collect::<Result<Vec<_>>>()?;
-        let mut weights =
-            self.weights.clone().unwrap_or(vec![1.0 / models.len() as f64; models.len()]);
-        if let Some(text) = &self.tune {
-            let mixture = models[1..]
-                .iter()
-                .try_fold(Mixture::of(&models[0]), |mixture, model| mixture.and(model))?;
-            let held_out = mixture.vocabulary().encode_all(self.reading.input(text)?)?;
-            weights = mixture.tune(&held_out)?.weights().to_vec();
+    fn mix<F: Float>(
+        &self,
+        mixing: Mixing,
+        models: &[AnyModel],
+        terminal: &Terminal,
+    ) -> Result<()> {
+        let (mixed, weights) = mixing.run::<F>(models)?;
+        if self.tune.is_some() {
             terminal.note(&[format!("fitted weights {weights:.4?}")]);
         }
-        self.destination.write(&Model::mix(&Vec::from_iter(&models), &weights)?)
+        self.destination.destination().write(&mixed)
     }
 }

@@ -1,18 +1,19 @@
 //! `eval`, `score` and `filter`.
 
 use std::f64::consts::LOG10_E;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 
-use super::options::{ModelFile, Reading, UsesModel, input, keep_inputs, output};
+use super::options::{ModelFile, Reading, UsesModel, input, output};
 use super::terminal::{Terminal, figure};
 use crate::io::content::Content;
 use crate::io::prose::Purpose;
 use crate::metrics::measure::Measure;
 use crate::metrics::text::{Flush, Scored, score_records};
+use crate::tasks::Corpus;
 use crate::vocabulary::token::EOS;
-use crate::{Error, Float, LanguageModel, Metrics, Model, Result};
+use crate::{Float, LanguageModel, Metrics, Model, Result};
 
 /// Measure a model's perplexity on a text
 #[derive(Args)]
@@ -30,6 +31,11 @@ pub(super) struct Eval {
     floor: Option<f64>,
     #[command(flatten)]
     reading: Reading,
+}
+
+/// Refuses a text that is missing, or is where the answers go.
+fn check_input(reading: &Reading, text: &Path, answers: &Path) -> Result<()> {
+    Corpus::from(reading.input(text)?).protect(&output(answers).existing().into())
 }
 
 fn warn_if_mostly_unknown<F: Float>(
@@ -52,15 +58,14 @@ impl UsesModel for Eval {
         &self.model
     }
 
+    fn check(&self) -> Result<()> {
+        self.floor.map(Metrics::with_floor).transpose()?;
+        check_input(&self.reading, &self.text, "-".as_ref())
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        let mut metrics = self.floor.map_or(Ok(Metrics::new()), Metrics::with_floor)?;
-        metrics.read(model, self.reading.input(&self.text)?)?;
-        if metrics.lines() == 0 {
-            return Err(Error::file(
-                input(&self.text).name(),
-                "the text is empty; give at least one line",
-            ));
-        }
+        let metrics = self.floor.map_or(Ok(Metrics::new()), Metrics::with_floor)?;
+        let metrics = Corpus::from(self.reading.input(&self.text)?).evaluate(model, metrics)?;
         warn_if_mostly_unknown(model, metrics.oov(), metrics.tokens() - metrics.lines(), terminal);
         if self.json {
             return terminal.print_json(&metrics);
@@ -126,8 +131,11 @@ impl UsesModel for Score {
         &self.model
     }
 
+    fn check(&self) -> Result<()> {
+        check_input(&self.reading, &self.text, "-".as_ref())
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
-        keep_inputs("-".as_ref(), [&self.text])?;
         let end_alone = model.step(&model.start(), EOS).0;
         let write_row = |record: Scored<'_, F>, row: &mut String, flush: Flush<'_, String>| {
             let mut metrics = record.added_to(Measure::new(Metrics::new()))?.metrics;
@@ -195,18 +203,29 @@ pub(super) struct Filter {
     reading: Reading,
 }
 
+impl Filter {
+    fn filter(&self) -> Result<crate::Filter> {
+        let filter = crate::Filter::new(self.min_perplexity, self.max_perplexity)?;
+        let filter = filter.annotate(self.annotate);
+        Ok(self.key.as_deref().into_iter().fold(filter, crate::Filter::key))
+    }
+}
+
 impl UsesModel for Filter {
     fn file(&self) -> &ModelFile {
         &self.model
     }
 
+    fn check(&self) -> Result<()> {
+        self.filter()?;
+        check_input(&self.reading, &self.input, &self.output)?;
+        output(&self.output).existing().keep(&input(&self.model.model))?;
+        output(&self.output).check()
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        keep_inputs(&self.output, [&self.input, &self.model.model])?;
-        let filter =
-            crate::Filter::new(self.min_perplexity, self.max_perplexity)?.annotate(self.annotate);
-        let filter = self.key.as_deref().into_iter().fold(filter, crate::Filter::key);
         let output = output(&self.output).force(self.force);
-        let done = filter.run(model, self.reading.input(&self.input)?, output)?;
+        let done = self.filter()?.run(model, self.reading.input(&self.input)?, output)?;
         warn_if_mostly_unknown(model, done.oov, done.tokens, terminal);
         terminal.say(format_args!("kept {} of {} records", done.kept, done.records));
         Ok(())

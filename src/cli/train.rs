@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::corpus::Corpus;
-use super::options::{Destination, is_standard, keep_inputs, output};
-use super::smoothing::{Method, Smoothing};
+use super::counting::{CountingArgs, report_disk};
+use super::options::{DestinationArgs, is_standard, output};
 use super::terminal::Terminal;
-use crate::arpa::write::no_arpa_form;
-use crate::estimate::estimator::check_thresholds;
-use crate::io::content::Content;
-use crate::smooth::{AddAlpha, Interpolated};
-use crate::{Error, Float, Input, Result};
+use crate::tasks::{CountFormat, Method, Smoothing, Training};
+use crate::{Float, Result};
 
 /// Train a model on text or count shards
 #[derive(Args)]
@@ -21,7 +18,7 @@ use crate::{Error, Float, Input, Result};
   tallygram train part1.gz part2.gz --order 5 --prune 0,0,1 --memory 1G -o model.tg")]
 pub(super) struct Train {
     #[command(flatten)]
-    destination: Destination,
+    destination: DestinationArgs,
     /// Bits in each weight
     #[arg(long, value_name = "BITS", default_value = "32", value_parser = ["32", "64"])]
     precision: String,
@@ -29,9 +26,43 @@ pub(super) struct Train {
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     prune: Vec<u64>,
     #[command(flatten)]
-    corpus: Corpus,
+    counting: CountingArgs,
     #[command(flatten)]
-    smoothing: Smoothing,
+    smoothing: SmoothingArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Smoothing")]
+struct SmoothingArgs {
+    /// How counts become probabilities
+    #[arg(long, default_value = Method::default().name(), value_parser = method_parser())]
+    smoother: Method,
+    /// For kneser-ney, one discount or three (counts 1, 2, 3+); for absolute-discount, one [default: estimated]
+    #[arg(long, value_name = "D", value_delimiter = ',', allow_negative_numbers = true)]
+    discounts: Option<Vec<f64>>,
+    /// For add-alpha, what is added to each count [default: 1]
+    #[arg(long, allow_negative_numbers = true, conflicts_with = "tune")]
+    alpha: Option<f64>,
+    /// For interpolated, one weight for each order from 1, or one for all [default: 0.5]
+    #[arg(
+        long,
+        value_name = "W",
+        value_delimiter = ',',
+        allow_negative_numbers = true,
+        conflicts_with = "tune"
+    )]
+    weights: Option<Vec<f64>>,
+    /// For katz, the highest count that is discounted [default: 5]
+    #[arg(long, value_name = "K")]
+    katz_threshold: Option<u64>,
+    /// For interpolated and add-alpha, held-out text to fit the parameters on
+    #[arg(long, value_name = "TEXT")]
+    tune: Option<PathBuf>,
+}
+
+fn method_parser() -> impl TypedValueParser<Value = Method> {
+    let names = Method::ALL.iter().map(|method| method.name());
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Method>())
 }
 
 /// Count n-grams into a shard, or merge shards
@@ -50,26 +81,18 @@ pub(super) struct Count {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    corpus: Corpus,
+    counting: CountingArgs,
 }
 
 impl Count {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
-        let (output, as_text) = (
-            output(&self.output).force(self.force),
-            self.to_text_counts || is_standard(&self.output),
-        );
-        if output.is_arpa() && !output.is_stdout() {
-            return Err(Error::file(
-                &self.output,
-                "counts are not an ARPA model; use train, or another name",
-            ));
-        }
-        output.check_for(if as_text { Content::TextCounts } else { Content::Shard })?;
-        let survey = self.corpus.survey(&self.output)?;
-        let counts = self.corpus.count(&survey, survey.order)?;
-        let written = if as_text { counts.write_text(output) } else { counts.save(output) };
-        written.inspect(|()| survey.report(terminal))
+        let as_text = self.to_text_counts || is_standard(&self.output);
+        let format = if as_text { CountFormat::Text } else { CountFormat::Shard };
+        let counting = self.counting.counting()?;
+        let workspace = counting.workspace.clone();
+        counting.write(self.counting.corpus()?, output(&self.output).force(self.force), format)?;
+        report_disk(&workspace, terminal);
+        Ok(())
     }
 }
 
@@ -83,36 +106,25 @@ impl Train {
     }
 
     fn train<F: Float>(&self, terminal: &Terminal) -> Result<()> {
-        let (corpus, smoothing) = (&self.corpus, &self.smoothing);
-        let survey = corpus.survey(&self.destination.output)?;
-        let order = survey.order;
-        crate::trie::check_order(order)?;
-        let mut smoother = smoothing.build::<F>()?;
-        if smoothing.smoother == Method::Mle && self.destination.is_arpa() {
-            return Err(no_arpa_form());
+        let arguments = &self.smoothing;
+        let smoothing = Smoothing {
+            method: arguments.smoother,
+            discounts: arguments.discounts.clone(),
+            alpha: arguments.alpha,
+            weights: arguments.weights.clone(),
+            katz_threshold: arguments.katz_threshold,
+            tune: self.counting.reading.optional(arguments.tune.as_deref())?,
+        };
+        let counting = self.counting.counting()?;
+        let workspace = counting.workspace.clone();
+        let training = Training { counting, smoothing, prune: self.prune.clone() };
+        let estimate =
+            training.write::<F>(self.counting.corpus()?, self.destination.destination())?;
+        if arguments.tune.is_some() {
+            terminal.note(&[format!("fitted {}", estimate.method())]);
         }
-        check_thresholds(&self.prune, order)?;
-        keep_inputs(&self.destination.output, corpus.files.iter().chain(&smoothing.tune))?;
-        self.destination.check()?;
-        let held_out = smoothing
-            .tune
-            .as_ref()
-            .map(|file| corpus.reading.input(file)?.documents())
-            .transpose()?;
-
-        let counts =
-            corpus.count(&survey, survey.shard.as_ref().map_or(order, |(order, _)| *order))?;
-        if let Some(documents) = held_out {
-            let ids = counts.vocabulary().encode_all(Input::from_text(documents.join("\n")))?;
-            smoother = match smoothing.smoother {
-                Method::AddAlpha => Box::new(AddAlpha::fit(&counts, order, &ids)?),
-                _ => Box::new(Interpolated::fit(&counts, order, &ids)?),
-            };
-            terminal.note(&[format!("fitted {}", smoother.name())]);
-        }
-        let estimate = counts.estimator().order(order).prune(&*self.prune).run(&*smoother)?;
-        drop(counts);
         terminal.note(estimate.notices());
-        self.destination.write(&estimate).inspect(|()| survey.report(terminal))
+        report_disk(&workspace, terminal);
+        Ok(())
     }
 }

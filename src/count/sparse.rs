@@ -69,19 +69,8 @@ impl<T: Token + ?Sized> SparseCounter<T> {
 
     /// Adds counts made earlier, whatever their vocabulary. The order and tokenizer must match.
     pub fn add_counts(&mut self, counts: &Counts<T>) -> Result<()> {
-        let (ours, theirs) = (self.vocabulary.tokenizer(), counts.vocabulary().tokenizer());
-        if counts.order() != self.sorter.order {
-            let (theirs, ours) = (counts.order(), self.sorter.order);
-            return Err(Error::Incompatible(format!(
-                "counts of order {theirs} cannot join counts of order {ours}; use one order for all"
-            )));
-        }
-        if ours != theirs {
-            return Err(Error::Incompatible(format!(
-                "counts made with one tokenizer ({theirs}) cannot join counts made with another \
-                 ({ours}); use one tokenizer for all"
-            )));
-        }
+        let ours = (self.sorter.order, self.vocabulary.tokenizer());
+        check_joinable(ours, (counts.order(), counts.vocabulary().tokenizer()))?;
         let ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
         if ids.contains(&Id::MAX) {
             let problem = "the counts have tokens that the closed vocabulary lacks";
@@ -97,6 +86,21 @@ impl<T: Token + ?Sized> SparseCounter<T> {
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
         self.sorter.add_text(&self.document, vocabulary_len)
     }
+}
+
+/// Fails unless counts with the order and tokenizer `theirs` can be added to ones with `ours`.
+pub(crate) fn check_joinable(ours: (usize, &Tokenizer), theirs: (usize, &Tokenizer)) -> Result<()> {
+    let problem = match (ours, theirs) {
+        ((ours, _), (theirs, _)) if ours != theirs => format!(
+            "counts of order {theirs} cannot join counts of order {ours}; use one order for all"
+        ),
+        ((_, ours), (_, theirs)) if ours != theirs => format!(
+            "counts made with one tokenizer ({theirs}) cannot join counts made with another \
+             ({ours}); use one tokenizer for all"
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::Incompatible(problem))
 }
 
 /// Charges the vocabulary to the budget, and gives its length.

@@ -12,7 +12,8 @@ use crate::float::{Float, ln};
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::Join;
 use crate::runtime::pipeline::each;
-use crate::smooth::{CountKind, Order, Rule, Smoother, Unseen};
+use crate::smooth::{CountKind, MAX_COUNT_OF_COUNTS, Order, Rule, Smoother, Unseen};
+use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
 /// Settings for estimating from [`Counts`]: a lower order, or count pruning.
@@ -60,13 +61,30 @@ struct Job<F> {
     ln_backoffs: Vec<F>,
 }
 
-/// Checks count thresholds for a model of `order`, so that a long job can fail before it starts.
-pub(crate) fn check_thresholds(thresholds: &[u64], order: usize) -> Result<()> {
-    if thresholds.len() > order || !thresholds.is_sorted() {
-        let problem = format!("{thresholds:?}; give at most {order} counts that never decrease");
-        return Err(Error::parameter("prune thresholds", problem));
-    }
-    Ok(())
+/// Checks that `smoother` and the count `thresholds` suit a model of `order`, so that a long job
+/// can fail before it starts. The smoother is asked for its rules as if nothing had been counted.
+pub(crate) fn check_settings<F: Float>(
+    smoother: &dyn Smoother<str, F>,
+    order: usize,
+    thresholds: &[u64],
+) -> Result<()> {
+    check_thresholds(thresholds, order, smoother.unseen())?;
+    let counts_of_counts = &[0; MAX_COUNT_OF_COUNTS as usize + 1];
+    let vocabulary = &Vocabulary::default();
+    (1..=order).try_for_each(|n| {
+        smoother.rule(&Order { n, highest: order, counts_of_counts, vocabulary }).map(drop)
+    })
+}
+
+fn check_thresholds(thresholds: &[u64], order: usize, unseen: Unseen) -> Result<()> {
+    let problem = if thresholds.len() > order || !thresholds.is_sorted() {
+        format!("{thresholds:?}; give at most {order} counts that never decrease")
+    } else if unseen != Unseen::BackOff && thresholds.iter().any(|&threshold| threshold > 0) {
+        "this smoother has no lower order to prune to; use one that backs off".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(Error::parameter("prune thresholds", problem))
 }
 
 impl<T: Token + ?Sized> Estimator<'_, T> {
@@ -88,7 +106,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     ) -> Result<Estimate<T, F>> {
         let (Counts { run, vocabulary, .. }, order) = (self.counts, self.order);
         let (unseen, prunes) = (smoother.unseen(), self.threshold(order) > 0);
-        self.check(unseen, prunes)?;
+        self.check(unseen)?;
         let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
         let uniform = 1.0 / kept_outcomes.count() as f64;
 
@@ -151,18 +169,14 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
     }
 
-    fn check(&self, unseen: Unseen, prunes: bool) -> Result<()> {
+    fn check(&self, unseen: Unseen) -> Result<()> {
         let (order, counted) = (self.order, self.counts.order());
         if !(1..=counted).contains(&order) {
             let problem =
                 format!("{order}; the counts are of order {counted}, so use 1 to {counted}");
             return Err(Error::parameter("order", problem));
         }
-        if prunes && unseen != Unseen::BackOff {
-            let problem = "this smoother has no lower order to prune to; use one that backs off";
-            return Err(Error::parameter("prune thresholds", problem));
-        }
-        check_thresholds(&self.thresholds, order)
+        check_thresholds(&self.thresholds, order, unseen)
     }
 
     fn threshold(&self, level: usize) -> u64 {

@@ -48,6 +48,11 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
         self.ln_probs.iter().map(|level| level.len()).collect()
     }
 
+    /// How the estimate was made: its smoother and parameters, and any pruning or mixing.
+    pub fn method(&self) -> &str {
+        &self.origin.method
+    }
+
     /// What the smoother wants its user to know, one line each.
     pub fn notices(&self) -> &[String] {
         &self.origin.notices

@@ -6,7 +6,7 @@ use ndarray::Array1;
 
 use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
 use crate::io::container::Container;
@@ -18,7 +18,7 @@ use crate::table::state::{Prediction, Score, State};
 use crate::table::tiers::Tiers;
 use crate::table::{Layout, Table};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, Id, Token};
+use crate::vocabulary::token::{BOS, Id, Token, Word};
 
 /// A trained n-gram model in back-off form. Query it through [`LanguageModel`].
 ///
@@ -122,6 +122,24 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     #[inline]
     fn is_replaced(&self) -> bool {
         self.file.as_ref().is_some_and(|file| file.map.is_replaced())
+    }
+}
+
+impl<T: Word + ?Sized, F: Float> Model<T, F> {
+    /// The `k` likeliest outcomes after the start of a line, best first. With `complete`, its last
+    /// word is taken as partly typed; see [`complete_text`](LanguageModel::complete_text).
+    ///
+    /// # Errors
+    /// If the context has no distribution, or the tokenizer or [`check`](LanguageModel::check)
+    /// fails.
+    pub fn predict(&self, prefix: &str, k: usize, complete: bool) -> Result<Vec<Prediction<F>>> {
+        let best = if complete {
+            self.complete_text(prefix, k)?
+        } else {
+            self.top_k(&self.state_after(&self.vocabulary.encode_prefix(prefix)?), k)
+        };
+        self.check()?;
+        best.ok_or(Error::Undefined)
     }
 }
 

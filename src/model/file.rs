@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::any::AnyModel;
 use super::backoff::Model;
 use crate::arpa;
 use crate::error::{Error, Result};
@@ -65,6 +66,49 @@ fn native(input: &Input) -> Option<std::path::PathBuf> {
     input.path().filter(|path| Kind::of_file(path) == Some(Kind::Model))
 }
 
+impl<T: Spell + ?Sized> AnyModel<T> {
+    /// [`Model::open`] in the precision of the file.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), true)
+    }
+
+    /// [`Model::open_lazy`] in the precision of the file.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
+    pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), false)
+    }
+
+    fn open_checking(input: Input, verify: bool) -> Result<Self> {
+        match native(&input) {
+            Some(path) => Self::open_native(&path, verify),
+            None => Model::open(input).map(Self::Single),
+        }
+    }
+
+    fn open_native(path: &Path, verify: bool) -> Result<Self> {
+        let file = Arc::new(Container::open(path, Kind::Model)?);
+        let load = || {
+            let manifest: Manifest = file.manifest()?;
+            match manifest.precision {
+                32 => Model::load(&file, manifest).map(Self::Single),
+                64 => Model::load(&file, manifest).map(Self::Double),
+                _ => Err(file.damaged("its precision is unknown")),
+            }
+        };
+        if !verify {
+            return load();
+        }
+        memory::prefer_huge_pages(file.map.as_ptr(), file.map.len());
+        let (verified, model) = rayon::join(|| file.verify(&Workspace::unbounded()), load);
+        verified.and(model)
+    }
+}
+
 impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     /// Opens a native file or reads an ARPA file, whichever the content shows it to be.
     ///
@@ -90,23 +134,10 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     }
 
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
-        let Some(path) = native(&input) else { return arpa::read::read(input)?.into_model() };
-        let file = Arc::new(Container::open(&path, Kind::Model)?);
-        let load = || {
-            let manifest: Manifest = file.manifest()?;
-            match manifest.precision {
-                bits if bits == 8 * size_of::<F>() => Self::load(&file, manifest),
-                32 => Model::<T, f32>::load(&file, manifest)?.to_estimate()?.into_model(),
-                64 => Model::<T, f64>::load(&file, manifest)?.to_estimate()?.into_model(),
-                _ => Err(file.damaged("its precision is unknown")),
-            }
-        };
-        if !verify {
-            return load();
+        match native(&input) {
+            Some(path) => AnyModel::open_native(&path, verify)?.into_precision(),
+            None => arpa::read::read(input)?.into_model(),
         }
-        memory::prefer_huge_pages(file.map.as_ptr(), file.map.len());
-        let (verified, model) = rayon::join(|| file.verify(&Workspace::unbounded()), load);
-        verified.and(model)
     }
 
     fn load(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {

@@ -1,5 +1,6 @@
 //! The trait for language models, and the model that smoothers produce.
 
+pub(crate) mod any;
 pub(crate) mod backoff;
 pub(crate) mod file;
 pub(crate) mod unknown;

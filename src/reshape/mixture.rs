@@ -91,7 +91,7 @@ where
 }
 
 /// Checks mixture weights, and scales away their rounding.
-pub(super) fn checked_weights(weights: &[f64], parts: usize) -> Result<Vec<f64>> {
+pub(crate) fn checked_weights(weights: &[f64], parts: usize) -> Result<Vec<f64>> {
     let sum: f64 = weights.iter().sum();
     let problem = if weights.len() != parts {
         format!("{} given for {parts} models; give one for each", weights.len())

@@ -22,6 +22,19 @@ pub enum Prune {
     Threshold(f64),
 }
 
+impl Prune {
+    /// Checks what can be checked without the model.
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Threshold(threshold) if !(threshold >= 0.0 && threshold.is_finite()) => {
+                let problem = format!("{threshold}; use 0 or more, such as 1e-8");
+                Err(Error::parameter("threshold", problem))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// A smaller model, as close to this one in relative entropy as its size allows.
     ///
@@ -29,6 +42,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// itself generates, and those that stay are re-estimated. An n-gram stays while a longer one
     /// that begins or ends with it does.
     pub fn prune(&self, target: Prune) -> Result<Estimate<T, F>> {
+        target.check()?;
         require_backoff(self, "prune")?;
         let (unigrams, all) = (self.ngrams()[0], self.ngrams().iter().sum());
         match target {
@@ -36,12 +50,6 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
                 let problem =
                     format!("{keep}; the {unigrams} unigrams always stay, so keep at least those");
                 return Err(Error::parameter("number to keep", problem));
-            }
-            Prune::Threshold(threshold) if !(threshold >= 0.0 && threshold.is_finite()) => {
-                return Err(Error::parameter(
-                    "threshold",
-                    format!("{threshold}; use 0 or more, such as 1e-8"),
-                ));
             }
             Prune::Keep(keep) if keep >= all => return self.to_estimate(),
             _ if unigrams == all || target == Prune::Threshold(0.0) => return self.to_estimate(),

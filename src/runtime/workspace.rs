@@ -58,6 +58,15 @@ pub(crate) fn available_memory() -> Option<usize> {
 }
 
 impl Workspace {
+    /// A workspace with the budget and the temporary folder that are given, or else the defaults.
+    ///
+    /// # Errors
+    /// As for [`with_memory`](Self::with_memory) and [`temp_dir`](Self::temp_dir).
+    pub fn new(memory: Option<usize>, temp_dir: Option<&Path>) -> Result<Self> {
+        let workspace = memory.map_or_else(|| Ok(Self::default()), Self::with_memory)?;
+        temp_dir.into_iter().try_fold(workspace, Self::temp_dir)
+    }
+
     /// A budget of `bytes`, which must be at least 1 MiB. The vocabulary stays in memory and may
     /// take up to half.
     pub fn with_memory(bytes: usize) -> Result<Self> {

@@ -123,3 +123,29 @@ fn shards_and_models_that_do_not_fit_together_are_refused() {
          mix model.tg model.tg --weights 1 -o m.tg => weights, 2 models",
     );
 }
+
+#[test]
+fn every_parameter_is_checked_before_the_corpus_is_read() {
+    let shell = Shell::with_model();
+    shell.write("bad.txt", b"\xff");
+    shell.write("empty.txt", "");
+    assert_all_fail(
+        &shell,
+        "train bad.txt -o m.tg --order 5 --smoother interpolated --weights .1,.2,.3 => order 5
+         train bad.txt -o m.tg --smoother add-alpha --prune 0,1 => no lower order
+         train bad.txt -o m.tg --smoother add-alpha --alpha 1e300 => alpha
+         train bad.txt -o m.tg --smoother add-alpha --tune empty.txt => empty.txt
+         train bad.txt -o m.tg --tokenizer bpe --bpe-size 3 => BPE size
+         train bad.txt -o m.tg --max-vocab 0 => vocabulary
+         train bad.txt -o m.tg --vocab empty.txt => word list
+         train bad.txt absent.txt -o m.tg => absent.txt
+         count bad.txt -o m.counts --order 0 => order
+         compare bad.txt --orders 0 => order
+         compare bad.txt --test-ratio 2 => ratio
+         compare bad.txt --tokenizer syllables => syllables
+         mix bad.txt bad.txt --weights 1 -o m.tg => weights
+         prune bad.txt --threshold -1 -o m.tg => threshold
+         filter bad.txt test.txt --min-perplexity 9 --max-perplexity 2 => bounds
+         eval bad.txt test.txt --floor 2 => floor",
+    );
+}

@@ -1,0 +1,169 @@
+//! The inputs of a job.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::count::counts::Counts;
+use crate::error::{Error, Result};
+use crate::float::Float;
+use crate::io::container::Kind;
+use crate::io::input::Input;
+use crate::io::output::Existing;
+use crate::io::prose::Purpose;
+use crate::metrics::Metrics;
+use crate::model::LanguageModel;
+use crate::text::tokenizer::Tokenizer;
+
+/// Any number of inputs, which are read in turn. One input converts into it, and an iterator of
+/// inputs collects into it.
+#[derive(Default)]
+pub struct Corpus {
+    /// The inputs that are known and not yet read.
+    known: VecDeque<Input>,
+    later: Option<Box<dyn Iterator<Item = Result<Input>> + Send>>,
+    /// The file that the job will replace.
+    output: Arc<Existing>,
+    /// Whether the output may be one of the shards, as when counts are added to it.
+    may_replace_shard: bool,
+    /// The names of the inputs that have been read.
+    names: Vec<String>,
+}
+
+impl<I: Into<Input>> From<I> for Corpus {
+    fn from(input: I) -> Self {
+        Self::from_iter([input])
+    }
+}
+
+impl<I: Into<Input>> FromIterator<I> for Corpus {
+    fn from_iter<A: IntoIterator<Item = I>>(inputs: A) -> Self {
+        Self { known: inputs.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+}
+
+impl std::fmt::Debug for Corpus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Corpus").field("known", &self.known).finish_non_exhaustive()
+    }
+}
+
+impl Corpus {
+    /// Inputs that are asked for one at a time, each once the one before has been read.
+    pub fn lazy(inputs: impl Iterator<Item = Result<Input>> + Send + 'static) -> Self {
+        Self { later: Some(Box::new(inputs.fuse())), ..Self::default() }
+    }
+
+    /// Scores every document with `model`, and adds it to `metrics`.
+    ///
+    /// # Errors
+    /// As for [`Metrics::read`], or if there is no document.
+    pub fn evaluate<F: Float>(
+        mut self,
+        model: &(impl LanguageModel<str, F> + Sync),
+        mut metrics: Metrics,
+    ) -> Result<Metrics> {
+        while let Some(input) = self.next()? {
+            metrics.read(model, input)?;
+        }
+        if metrics.lines() == 0 {
+            return Err(self.fault("the text is empty; give at least one line"));
+        }
+        Ok(metrics)
+    }
+
+    /// Refuses any input that is missing or is the `output`: now, or as soon as it is known.
+    pub(crate) fn protect(&mut self, output: &Arc<Existing>) -> Result<()> {
+        self.output = Arc::clone(output);
+        self.known.iter().try_for_each(|input| self.admit(input))
+    }
+
+    /// Lets the output be one of the shards.
+    pub(super) fn allow_replacing_shard(&mut self) {
+        self.may_replace_shard = true;
+    }
+
+    fn admit(&self, input: &Input) -> Result<()> {
+        if let Some(path) = input.path() {
+            path.metadata().map_err(|error| Error::io("read", path, error))?;
+        }
+        if self.may_replace_shard && shard_path(input).is_some() {
+            return Ok(());
+        }
+        self.output.keep(input)
+    }
+
+    /// Makes the next input known, if there is one.
+    fn fetch(&mut self) -> Result<()> {
+        if self.known.is_empty()
+            && let Some(input) = self.later.as_mut().and_then(Iterator::next).transpose()?
+        {
+            self.admit(&input)?;
+            self.known.push_back(input);
+        }
+        Ok(())
+    }
+
+    pub(super) fn next(&mut self) -> Result<Option<Input>> {
+        self.fetch()?;
+        let input = self.known.pop_front();
+        self.names.extend(input.iter().map(|input| input.name().display().to_string()));
+        Ok(input)
+    }
+
+    /// The path, order and tokenizer of each shard among the next input and those known after it.
+    pub(super) fn shards(&mut self) -> Result<Vec<(PathBuf, usize, Tokenizer)>> {
+        self.fetch()?;
+        let mut shards = Vec::new();
+        for path in self.known.iter().filter_map(shard_path) {
+            shards.extend(Counts::peek(&path)?.map(|(order, tokenizer)| (path, order, tokenizer)));
+        }
+        Ok(shards)
+    }
+
+    /// Every line that is not blank. There must be one.
+    pub(crate) fn documents(&mut self, purpose: Purpose) -> Result<Vec<String>> {
+        let mut documents = Vec::new();
+        while let Some(input) = self.next()? {
+            documents.append(&mut input.open_prose(purpose)?.documents()?);
+        }
+        if documents.is_empty() {
+            return Err(self.fault(Error::EmptyCorpus.to_string()));
+        }
+        Ok(documents)
+    }
+
+    /// Held-out documents as one input.
+    pub(super) fn held_out(mut self) -> Result<Input> {
+        Ok(Input::from_text(self.documents(Purpose::Scoring)?.join("\n")))
+    }
+
+    /// Every line as it stands, as one input with the names of them all.
+    pub(super) fn joined(mut self) -> Result<Input> {
+        let mut lines = Vec::new();
+        while let Some(input) = self.next()? {
+            input.for_each(|line| {
+                lines.push(Ok([line, "\n"].concat()));
+                Ok(())
+            })?;
+        }
+        Ok(Input::from_pieces(self.name(), lines.into_iter()))
+    }
+
+    fn name(&self) -> String {
+        match &self.names[..] {
+            [] => "the source".to_owned(),
+            [first, _, _, _, ..] => format!("{first} and {} more", self.names.len() - 1),
+            names => names.join(", "),
+        }
+    }
+
+    /// An error about all that has been read.
+    pub(crate) fn fault(&self, problem: impl Into<String>) -> Error {
+        Error::file(self.name(), problem)
+    }
+}
+
+pub(super) fn shard_path(input: &Input) -> Option<PathBuf> {
+    input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts))
+}

@@ -1,0 +1,177 @@
+//! From a corpus to counts.
+
+use std::sync::Arc;
+
+use super::corpus::{Corpus, shard_path};
+use super::tokenizing::{Plan, Tokenizing};
+use crate::count::Counter;
+use crate::count::counts::Counts;
+use crate::count::sparse::{SparseCounter, check_joinable};
+use crate::error::{Error, Result};
+use crate::io::content::Content;
+use crate::io::input::Input;
+use crate::io::output::{Existing, Output};
+use crate::runtime::workspace::Workspace;
+use crate::trie::check_order;
+use crate::vocabulary::Vocabulary;
+
+const DEFAULT_ORDER: usize = 3;
+
+/// Counting texts and merging count shards. See the [module](super) for an example.
+#[derive(Debug, Default)]
+pub struct Counting {
+    /// The length of the longest n-grams; by default that of the shards, or 3.
+    pub order: Option<usize>,
+    /// How text is cut into tokens.
+    pub tokenizing: Tokenizing,
+    /// Knows only the words in this list; see [`Vocabulary::from_word_list`].
+    pub word_list: Option<Corpus>,
+    /// Knows only the tokens that are seen at least this often.
+    pub min_count: Option<u64>,
+    /// Knows only this many of the most frequent tokens.
+    pub max_vocabulary: Option<usize>,
+    /// Reads the inputs that are not shards as text counts.
+    pub from_text_counts: bool,
+    /// The memory budget and the temporary folder.
+    pub workspace: Workspace,
+}
+
+/// How counts are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CountFormat {
+    /// A count shard; see [`Counts::save`].
+    Shard,
+    /// Text counts; see [`Counts::write_text`].
+    Text,
+}
+
+/// A job whose settings are checked, and whose corpus is still unread.
+pub(super) struct ReadyToCount {
+    /// The order asked for.
+    pub(super) order: usize,
+    /// The order of the counts. Shards keep their own, which may be higher.
+    counted_order: usize,
+    plan: Plan,
+    corpus: Corpus,
+    settings: Counting,
+}
+
+impl Counting {
+    /// Counts `corpus`.
+    ///
+    /// # Errors
+    /// If a setting is invalid, an input cannot be read or does not fit the others, or the corpus
+    /// is empty.
+    pub fn run(self, corpus: impl Into<Corpus>) -> Result<Counts> {
+        self.prepare(corpus.into(), &Arc::default())?.count_exactly()
+    }
+
+    /// Counts `corpus` into `output`, which may be one of its shards.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run), or if the output cannot or must not be written.
+    pub fn write<'a>(
+        self,
+        corpus: impl Into<Corpus>,
+        output: impl Into<Output<'a>>,
+        format: CountFormat,
+    ) -> Result<()> {
+        let output = output.into();
+        if output.is_arpa() && !output.is_stdout() {
+            let problem = "counts are not an ARPA model; use train, or another name";
+            return Err(Error::file(output.name(), problem));
+        }
+        let existing = Arc::new(output.existing());
+        let mut corpus = corpus.into();
+        if format == CountFormat::Shard {
+            corpus.allow_replacing_shard();
+        }
+        corpus.protect(&existing)?;
+        let content =
+            if format == CountFormat::Text { Content::TextCounts } else { Content::Shard };
+        output.check_for(content)?;
+        let counts = self.prepare(corpus, &existing)?.count_exactly()?;
+        if format == CountFormat::Text { counts.write_text(output) } else { counts.save(output) }
+    }
+
+    pub(super) fn prepare(
+        mut self,
+        mut corpus: Corpus,
+        output: &Arc<Existing>,
+    ) -> Result<ReadyToCount> {
+        self.order.map(check_order).transpose()?;
+        if self.max_vocabulary == Some(0) {
+            return Err(Error::parameter("vocabulary cut", "a size of 0 leaves no token"));
+        }
+        corpus.protect(output)?;
+        self.word_list.as_mut().map(|list| list.protect(output)).transpose()?;
+        let mut plan = self.tokenizing.plan(output)?;
+
+        let shards = corpus.shards()?;
+        if plan.bpe_size.is_some() && (self.from_text_counts || !shards.is_empty()) {
+            let problem = "a BPE is learned from text alone, not from counts; leave it out, and \
+                           shards keep their own";
+            return Err(Error::parameter("--tokenizer", problem));
+        }
+        let mut counted_order = self.order.unwrap_or(DEFAULT_ORDER);
+        if let Some((_, order, tokenizer)) = shards.first() {
+            counted_order = *order;
+            if !self.tokenizing.is_given() {
+                plan.tokenizer = tokenizer.clone();
+            }
+        }
+        let order = self.order.unwrap_or(counted_order);
+        for (path, shard_order, tokenizer) in &shards {
+            if order > *shard_order {
+                let problem =
+                    format!("its counts are of order {shard_order}, too low for order {order}");
+                return Err(Error::file(path, problem));
+            }
+            check_joinable((counted_order, &plan.tokenizer), (*shard_order, tokenizer))
+                .map_err(|error| Error::file(path, error.to_string()))?;
+        }
+        Ok(ReadyToCount { order, counted_order, plan, corpus, settings: self })
+    }
+}
+
+impl ReadyToCount {
+    /// Counts at the order asked for, even if that refuses the shards.
+    fn count_exactly(self) -> Result<Counts> {
+        Self { counted_order: self.order, ..self }.count()
+    }
+
+    pub(super) fn count(self) -> Result<Counts> {
+        let Self { counted_order, plan, mut corpus, settings, .. } = self;
+        let word_list = settings.word_list.map(Corpus::joined).transpose()?;
+        // A BPE reads the text before it is counted, and a pipe can be read only once.
+        let documents = plan.bpe_size.map(|_| corpus.documents(plan.purpose())).transpose()?;
+        let tokenizer = plan.build(documents.as_deref().unwrap_or_default())?;
+        let counter = match word_list {
+            Some(list) => {
+                let vocabulary = Vocabulary::from_word_list(list, tokenizer)?;
+                SparseCounter::with_vocabulary(counted_order, vocabulary)?
+            }
+            None => SparseCounter::new(counted_order)?.tokenizer(tokenizer),
+        };
+        let mut counter = counter.workspace(settings.workspace);
+        if let Some(text) = documents.map(|documents| documents.join("\n")) {
+            counter.read(Input::from_text(text))?;
+        }
+        while let Some(input) = corpus.next()? {
+            if settings.from_text_counts && shard_path(&input).is_none() {
+                counter.read_text_counts(input)?;
+            } else {
+                counter.read(input)?;
+            }
+        }
+        let counts = counter.finish().map_err(|error| match error {
+            Error::EmptyCorpus => corpus.fault(error.to_string()),
+            other => other,
+        })?;
+        match (settings.min_count, settings.max_vocabulary) {
+            (None, None) => Ok(counts),
+            (min_count, max_size) => counts.cut_vocabulary(min_count.unwrap_or(0), max_size),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! From a corpus to a model.
+
+use std::sync::Arc;
+
+use super::corpus::Corpus;
+use super::counting::Counting;
+use super::destination::Destination;
+use super::smoothing::{Method, Smoothing};
+use crate::arpa::write::no_arpa_form;
+use crate::error::Result;
+use crate::estimate::Estimate;
+use crate::estimate::estimator::check_settings;
+use crate::float::Float;
+use crate::io::output::Existing;
+use crate::trie::check_order;
+
+/// Counting, tuning and estimating. The default is Kneser-Ney of order 3 on words between white
+/// space. See the [module](super) for an example.
+#[derive(Debug, Default)]
+pub struct Training {
+    /// What is counted, and how.
+    pub counting: Counting,
+    /// How the counts become probabilities.
+    pub smoothing: Smoothing,
+    /// Count thresholds; see [`Estimator::prune`](crate::Estimator::prune).
+    pub prune: Vec<u64>,
+}
+
+impl Training {
+    /// Trains on `corpus`.
+    ///
+    /// # Errors
+    /// As for [`Counting::run`], or if the smoother's parameters do not suit it or the order.
+    pub fn run<F: Float>(self, corpus: impl Into<Corpus>) -> Result<Estimate<str, F>> {
+        self.train(corpus.into(), &Arc::default())
+    }
+
+    /// Trains on `corpus` and writes the model, within the memory budget.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run) and [`Destination::write`], or if the output is an input.
+    pub fn write<F: Float>(
+        self,
+        corpus: impl Into<Corpus>,
+        destination: Destination<'_>,
+    ) -> Result<Estimate<str, F>> {
+        if self.smoothing.method == Method::Mle && destination.output.is_arpa() {
+            return Err(no_arpa_form());
+        }
+        let existing = Arc::new(destination.output.existing());
+        let mut corpus = corpus.into();
+        corpus.protect(&existing)?;
+        destination.check()?;
+        let estimate = self.train(corpus, &existing)?;
+        destination.write(&estimate)?;
+        Ok(estimate)
+    }
+
+    fn train<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Estimate<str, F>> {
+        let Self { counting, mut smoothing, prune } = self;
+        let mut smoother = smoothing.build::<F>()?;
+        // The order of a shard is known only once the corpus has been asked for its first input.
+        if let Some(order) = counting.order {
+            check_order(order)?;
+            check_settings(&*smoother, order, &prune)?;
+        }
+        smoothing.tune.as_mut().map(|text| text.protect(output)).transpose()?;
+        let ready = counting.prepare(corpus, output)?;
+        let order = ready.order;
+        check_settings(&*smoother, order, &prune)?;
+        let held_out = smoothing.tune.take().map(Corpus::held_out).transpose()?;
+
+        let counts = ready.count()?;
+        if let Some(text) = held_out {
+            smoother = smoothing.fit(&counts, order, &counts.vocabulary().encode_all(text)?)?;
+        }
+        counts.estimator().order(order).prune(prune).run(&*smoother)
+    }
+}
