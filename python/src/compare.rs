@@ -2,12 +2,10 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tallygram::Split;
 use tallygram::compare::{Comparison, Outcome};
 
-use crate::error::{OrRaise, invalid};
 use crate::model::figures;
-use crate::options::{Options, Reading, Tokenizing};
+use crate::options::Options;
 use crate::source::Source;
 
 /// Train every smoother at each of `orders` (by default 1, 2 and 3), and evaluate it.
@@ -18,31 +16,23 @@ use crate::source::Source;
 #[pyo3(signature = (source, test = None, *, orders = None, test_ratio = 0.25, seed = 0, **options))]
 pub(crate) fn compare<'py>(
     py: Python<'py>,
-    mut source: Source<'py>,
-    test: Option<Source<'py>>,
+    source: Source,
+    test: Option<Source>,
     orders: Option<Vec<usize>>,
     test_ratio: f64,
     seed: u64,
     options: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
     let options = Options::new(py, options)?;
-    let (jobs, reading) = (options.jobs()?, Reading::take(&options)?);
-    let tokenizing = Tokenizing::take(&options)?;
+    let job = options.job()?;
+    let reading = options.reading()?;
+    let tokenizing = options.tokenizing()?;
     options.finish()?;
-    if test_ratio == 0.0 {
-        return Err(invalid("test_ratio", "0; use a share between 0 and 1"));
-    }
-    let documents = source.documents(jobs, &reading)?;
-    let (train, test) = match test {
-        Some(mut test) => (documents, test.documents(jobs, &reading)?),
-        None => {
-            let parts = Split::new().test(test_ratio).seed(seed).apply(documents).or_raise()?;
-            (parts.train, parts.test)
-        }
-    };
-    let comparison = orders.into_iter().fold(Comparison::new().seed(seed), Comparison::orders);
-    let outcomes =
-        jobs.run(|| comparison.tokenizer(tokenizing.build(&train)?).run(&train, &test))?;
+    let corpus = source.corpus(&job, &reading)?;
+    let test = test.map(|test| test.corpus(&job, &reading)).transpose()?;
+    let comparison = Comparison::new().seed(seed).test_ratio(test_ratio);
+    let comparison = orders.into_iter().fold(comparison, Comparison::orders);
+    let outcomes = job.run(move || comparison.read(corpus, test, &tokenizing))?;
     outcomes.into_iter().map(|outcome| row(py, outcome)).collect()
 }
 

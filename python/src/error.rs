@@ -18,9 +18,38 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
     }
 }
 
+/// The flags that the library's messages name, with what stands for each in Python.
+const KEYWORDS: [(&str, &str); 17] = [
+    ("--alpha", "alpha="),
+    ("--bpe-size", "bpe_size="),
+    ("--compact", "compact="),
+    ("--discounts", "discounts="),
+    ("--encoding", "encoding="),
+    ("--field", "field="),
+    ("--force", "force=True"),
+    ("--from-text-counts", "from_text_counts=True"),
+    ("--katz-threshold", "katz_threshold="),
+    ("--lowercase", "lowercase=True"),
+    ("--memory", "memory="),
+    ("--plain-text", "plain_text=True"),
+    ("--smoother", "smoother="),
+    ("--test-ratio", "test_ratio="),
+    ("--tokenizer", "tokenizer="),
+    ("--tune", "tune="),
+    ("--weights", "weights="),
+];
+
+fn with_keywords(message: String) -> String {
+    let named = KEYWORDS.iter().filter(|(flag, _)| message.contains(flag));
+    match &Vec::from_iter(named.map(|&(_, keyword)| keyword))[..] {
+        [] => message,
+        keywords => format!("{message} (in Python: {})", keywords.join(", ")),
+    }
+}
+
 #[cold]
 fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = with_keywords(error.to_string());
     match error {
         Error::Io { source, .. } => {
             let exception = PyErr::from(io::Error::new(source.kind(), message));

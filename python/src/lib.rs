@@ -3,22 +3,18 @@
 
 #![deny(unsafe_code)]
 
+mod compare;
 mod error;
 mod job;
-mod options;
-mod smoothing;
-mod source;
-
-mod precision;
-mod scoring;
-mod stored;
-
-mod model;
-
-mod compare;
-mod count;
 mod kenlm;
 mod mix;
+mod model;
+mod options;
+mod precision;
+mod reading;
+mod scoring;
+mod source;
+mod stored;
 mod train;
 
 #[pyo3::pymodule(gil_used = true)]
@@ -31,11 +27,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         compare::compare,
-        count::count,
         kenlm::{FullScoreReturn, State},
         mix::mix,
         model::{Model, from_bytes, load, reopen},
-        train::{train, train_to_file},
+        train::{count, train, train_to_file},
     };
 
     #[pymodule_export]

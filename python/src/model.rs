@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
-use tallygram::{Error, Float, LanguageModel, Layout, Metrics, Prune, Sampler, Score};
+use tallygram::tasks::Destination;
+use tallygram::{
+    AnyModel, Error, Float, LanguageModel, Metrics, Output, Prune, Sampler, Vocabulary,
+};
 
 use crate::error::{OrRaise, invalid};
-use crate::job::Jobs;
-use crate::options::Reading;
-use crate::precision::{AnyModel, Precision, with_model};
+use crate::job::Job;
+use crate::precision::{Precision, with_model};
+use crate::reading::Reading;
 use crate::scoring::{self, Markers, Texts};
 use crate::source::Source;
 use crate::stored::{self, Backing, Fingerprint};
@@ -22,9 +26,16 @@ pub(crate) struct Model {
     backing: Option<Backing>,
 }
 
-impl<F: Precision> From<tallygram::Model<str, F>> for Model {
-    fn from(model: tallygram::Model<str, F>) -> Self {
-        Self { inner: F::erase(model), backing: None }
+impl From<AnyModel> for Model {
+    fn from(inner: AnyModel) -> Self {
+        Self { inner, backing: None }
+    }
+}
+
+impl Model {
+    #[inline]
+    pub(crate) fn words(&self) -> &Vocabulary {
+        with_model!(&self.inner, |model| model.vocabulary())
     }
 }
 
@@ -41,8 +52,8 @@ pub(crate) fn load(
     encoding: Option<String>,
     threads: Option<usize>,
 ) -> PyResult<Model> {
-    let input = Reading { encoding, field: None }.input(&path).or_raise()?;
-    let (inner, backing) = Jobs::new(py, threads).run(|| stored::open(input, lazy))?;
+    let input = Reading { encoding, ..Reading::default() }.file(path).or_raise()?;
+    let (inner, backing) = Job::new(py, threads).run(move || stored::open(input, lazy))?;
     Ok(Model { inner, backing })
 }
 
@@ -64,8 +75,8 @@ pub(crate) fn reopen(
 
 /// Unpickle a model that was pickled whole.
 #[pyfunction(name = "_from_bytes")]
-pub(crate) fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Model> {
-    Ok(Model { inner: Jobs::new(py, None).run(|| stored::from_bytes(bytes))?, backing: None })
+pub(crate) fn from_bytes(py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Model> {
+    Job::new(py, None).run(move || stored::from_bytes(&bytes)).map(Model::from)
 }
 
 /// Every figure and count of `metrics`, by name.
@@ -105,27 +116,31 @@ impl Model {
     /// Bits in each weight: 32 or 64.
     #[getter]
     fn precision(&self) -> usize {
-        self.inner.bits()
+        self.inner.precision()
     }
 
     /// A description of the tokenizer that the model applies to text.
     #[getter]
     fn tokenizer(&self) -> String {
-        self.inner.vocabulary().tokenizer().to_string()
+        self.words().tokenizer().to_string()
     }
 
     /// A new list of the known tokens, without `<s>`, `</s>` and `<unk>`.
     pub(crate) fn vocabulary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, self.inner.vocabulary().tokens())
+        PyList::new(py, self.words().tokens())
     }
 
     fn __contains__(&self, token: &str) -> bool {
-        self.inner.vocabulary().get(token).is_some()
+        self.words().token(self.words().word_id(token)).is_some()
     }
 
     /// The tokens of `text`, as the model cuts it.
-    fn tokenize(&self, text: &str) -> PyResult<Vec<String>> {
-        self.inner.vocabulary().tokenizer().tokenize(text).or_raise()
+    pub(crate) fn tokenize(&self, py: Python<'_>, text: &str) -> PyResult<Vec<String>> {
+        with_model!(&self.inner, |model| {
+            scoring::with_scorer(py, model, text, |_, model, text| {
+                model.vocabulary().tokenizer().tokenize(text)
+            })
+        })
     }
 
     /// The log10 probability of `text` as one document, or NaN if it is undefined.
@@ -133,9 +148,10 @@ impl Model {
     /// `bos` starts it after `<s>`, and `eos` scores `</s>` at its end.
     #[pyo3(signature = (text, *, bos = true, eos = true))]
     pub(crate) fn score(&self, py: Python<'_>, text: &str, bos: bool, eos: bool) -> PyResult<f64> {
-        let markers = Markers { bos, eos };
         let total = with_model!(&self.inner, |model| {
-            scoring::line(py, model, text, markers, |_, scores| Score::total(scores))
+            scoring::with_scorer(py, model, text, move |scorer, model, text| {
+                scorer.markers(bos, eos).total(model, text)
+            })
         });
         total.map(scoring::log10)
     }
@@ -149,8 +165,9 @@ impl Model {
         eos: bool,
         threads: Option<usize>,
     ) -> PyResult<Vec<f64>> {
-        let (jobs, texts) = (Jobs::new(texts.py(), threads), Texts::new(texts)?);
-        with_model!(&self.inner, |model| texts.scores(jobs, model, Markers { bos, eos }))
+        let py = texts.py();
+        let texts = Texts::new(texts)?;
+        with_model!(&self.inner, |model| texts.scores(py, threads, model, Markers { bos, eos }))
     }
 
     /// For each token that `score` adds up: its log10 probability, the length of the n-gram that
@@ -163,15 +180,17 @@ impl Model {
         bos: bool,
         eos: bool,
     ) -> PyResult<Vec<scoring::TokenScore>> {
-        let unk = self.inner.vocabulary().unk();
-        with_model!(&self.inner, |model| {
-            scoring::line(py, model, text, Markers { bos, eos }, |ids, scores| {
-                scores.iter().zip(ids).map(|(&s, &id)| scoring::token_score(s, id == unk)).collect()
-            })
-        })
+        with_model!(&self.inner, |model| scoring::token_scores(
+            py,
+            model,
+            text,
+            Markers { bos, eos }
+        ))
     }
 
     /// The perplexity over the lines of `text` that are not blank, or NaN if it is undefined.
+    ///
+    /// It is for ranking texts: an unknown word counts as no likelier than the rarest known one.
     fn perplexity(&self, py: Python<'_>, text: &str) -> PyResult<f64> {
         with_model!(&self.inner, |model| scoring::perplexity(py, model, text))
     }
@@ -183,34 +202,36 @@ impl Model {
         texts: &Bound<'_, PyAny>,
         threads: Option<usize>,
     ) -> PyResult<Vec<f64>> {
-        let (jobs, texts) = (Jobs::new(texts.py(), threads), Texts::new(texts)?);
-        with_model!(&self.inner, |model| texts.perplexities(jobs, model))
+        let py = texts.py();
+        let texts = Texts::new(texts)?;
+        with_model!(&self.inner, |model| texts.perplexities(py, threads, model))
     }
 
     /// Perplexity and the other figures of `tallygram eval`, on a path or an iterable of lines.
     ///
     /// A figure that is undefined is None. With `floor`, any lower, zero or undefined probability
     /// counts as that one.
-    #[pyo3(signature = (source, *, floor = None, encoding = None, field = None, threads = None))]
+    #[pyo3(signature = (
+        source, *, floor = None, encoding = None, field = None, plain_text = false, threads = None
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
-        mut source: Source<'py>,
+        source: Source,
         floor: Option<f64>,
         encoding: Option<String>,
         field: Option<String>,
+        plain_text: bool,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (jobs, reading) = (Jobs::new(py, threads), Reading { encoding, field });
-        let mut metrics = floor.map_or(Ok(Metrics::new()), Metrics::with_floor).or_raise()?;
-        while let Some(piece) = source.next()? {
-            let input = piece.input(&reading).or_raise()?;
-            jobs.run(|| with_model!(&self.inner, |model| metrics.read(model, input)))?;
-        }
-        match metrics.lines() {
-            0 => Err(invalid("source", "the text is empty; give at least one line")),
-            _ => figures(py, &metrics),
-        }
+        let job = Job::new(py, threads);
+        let metrics = floor.map_or(Ok(Metrics::new()), Metrics::with_floor).or_raise()?;
+        let corpus = source.corpus(&job, &Reading { encoding, field, plain_text })?;
+        let model = self.inner.clone();
+        let metrics =
+            job.run(move || with_model!(&model, |model| corpus.evaluate(model, metrics)))?;
+        figures(py, &metrics)
     }
 
     /// The `k` likeliest tokens after the start of a line, best first, with their probabilities.
@@ -218,15 +239,9 @@ impl Model {
     /// With `complete`, the last word is taken as partly typed, and its completions are listed.
     #[pyo3(signature = (prefix = "", k = 10, *, complete = false))]
     fn predict(&self, prefix: &str, k: usize, complete: bool) -> PyResult<Vec<(String, f64)>> {
-        let vocabulary = self.inner.vocabulary();
+        let vocabulary = self.words();
         with_model!(&self.inner, |model| {
-            let best = match complete {
-                true => model.complete_text(prefix, k),
-                false => vocabulary
-                    .encode_prefix(prefix)
-                    .map(|ids| model.top_k(&model.state_after(&ids), k)),
-            };
-            let best = best.and_then(|best| best.ok_or(Error::Undefined)).or_raise()?;
+            let best = model.predict(prefix, k, complete).or_raise()?;
             Ok(best.iter().map(|p| (vocabulary.spell(p.id).into(), p.prob().as_f64())).collect())
         })
     }
@@ -237,16 +252,18 @@ impl Model {
     /// `temperature` applies, then `top_k` (1 is greedy), then `top_p`. Many lines are quicker in
     /// one call than in many.
     #[pyo3(signature = (
-        lines = 1, *, seed = None, prompt = "", temperature = 1.0, top_k = None, top_p = 1.0,
+        lines = 1, *, seed = None, prompt = String::new(), temperature = 1.0, top_k = None, top_p = 1.0,
         exclude_unk = false, max_tokens = 1000
     ))]
+    #[pyo3(text_signature = "($self, lines=1, *, seed=None, prompt='', temperature=1.0, \
+                             top_k=None, top_p=1.0, exclude_unk=False, max_tokens=1000)")]
     #[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
     fn sample(
         &self,
         py: Python<'_>,
         lines: usize,
         seed: Option<u64>,
-        prompt: &str,
+        prompt: String,
         temperature: f64,
         top_k: Option<usize>,
         top_p: f64,
@@ -255,13 +272,14 @@ impl Model {
     ) -> PyResult<Vec<String>> {
         let fresh_seed = || py.import("secrets")?.call_method1("randbits", (64,))?.extract();
         let seed = seed.map_or_else(fresh_seed, Ok)?;
-        Jobs::new(py, Some(1)).run(|| {
-            with_model!(&self.inner, |model| {
+        let model = self.inner.clone();
+        Job::new(py, Some(1)).run(move || {
+            with_model!(&model, |model| {
                 let sampler = Sampler::new(model, seed).temperature(temperature)?.top_p(top_p)?;
                 let sampler =
                     top_k.into_iter().try_fold(sampler, Sampler::top_k)?.max_len(max_tokens);
                 let mut sampler = if exclude_unk { sampler.exclude_unk() } else { sampler };
-                (0..lines).map(|_| sampler.text(prompt)).collect()
+                (0..lines).map(|_| sampler.text(&prompt)).collect()
             })
         })
     }
@@ -283,33 +301,30 @@ impl Model {
             (None, Some(threshold)) => Prune::Threshold(threshold),
             _ => return Err(invalid("size", "give either keep or threshold")),
         };
-        Jobs::new(py, threads)
-            .run(|| with_model!(&self.inner, |model| Ok(model.prune(target)?.into_model()?.into())))
+        let model = self.inner.clone();
+        let pruned = Job::new(py, threads).run(move || {
+            with_model!(&model, |model| model.prune(target)?.into_model().map(Precision::erase))
+        });
+        pruned.map(Self::from)
     }
 
     /// Write ARPA if the name ends in `.arpa` or `.arpa.gz`, and otherwise a native file.
     ///
-    /// `compact` makes a native file about a third the size, with quantised weights.
-    #[pyo3(signature = (path, *, compact = false, threads = None))]
+    /// `compact` makes a native file about a third the size, with quantised weights. `force`
+    /// replaces a file that is not a model, or is read-only.
+    #[pyo3(signature = (path, *, compact = false, force = false, threads = None))]
     fn save(
         &self,
         py: Python<'_>,
         path: PathBuf,
         compact: bool,
+        force: bool,
         threads: Option<usize>,
     ) -> PyResult<()> {
-        fn save_compact<F: Float>(
-            model: &tallygram::Model<str, F>,
-            path: PathBuf,
-        ) -> tallygram::Result<()> {
-            model.to_estimate::<F>()?.write_native(path, Layout::Compact)
-        }
-        Jobs::new(py, threads).run(|| {
-            with_model!(&self.inner, |model| match compact && model.layout() != Layout::Compact {
-                true => save_compact(model, path),
-                false => model.save(path),
-            })
-        })
+        let destination = Destination::new(Output::from(path).force(force)).compact(compact);
+        let model = self.inner.clone();
+        Job::new(py, threads)
+            .run(move || with_model!(&model, |model| destination.write_model(model)))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -318,7 +333,8 @@ impl Model {
             let arguments = (file.path.as_os_str(), file.fingerprint, file.lazy);
             return (module.getattr("_reopen")?, arguments).into_pyobject(py);
         }
-        let bytes = Jobs::new(py, Some(1)).run(|| stored::to_bytes(&self.inner))?;
+        let model = self.inner.clone();
+        let bytes = Job::new(py, Some(1)).run(move || stored::to_bytes(&model))?;
         (module.getattr("_from_bytes")?, (PyBytes::new(py, &bytes),)).into_pyobject(py)
     }
 

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tallygram::{Input, Tokenizer};
+use tallygram::tasks::{Corpus, Tokenizing};
 
-use crate::error::{OrRaise, invalid};
-use crate::job::Jobs;
+use crate::error::invalid;
+use crate::job::Job;
+use crate::reading::Reading;
+use crate::source::Source;
 
 /// The keyword arguments of a call that are still to be used.
 pub(crate) struct Options<'py>(Bound<'py, PyDict>);
@@ -35,8 +37,36 @@ impl<'py> Options<'py> {
         })
     }
 
-    pub(crate) fn jobs(&self) -> PyResult<Jobs<'py>> {
-        Ok(Jobs::new(self.0.py(), self.take("threads")?))
+    pub(crate) fn job(&self) -> PyResult<Job<'py>> {
+        Ok(Job::new(self.0.py(), self.take("threads")?))
+    }
+
+    pub(crate) fn reading(&self) -> PyResult<Reading> {
+        Ok(Reading {
+            encoding: self.take("encoding")?,
+            field: self.take("field")?,
+            plain_text: self.take("plain_text")?.unwrap_or(false),
+        })
+    }
+
+    pub(crate) fn tokenizing(&self) -> PyResult<Tokenizing> {
+        let name = self.take::<PathBuf>("tokenizer")?;
+        Ok(Tokenizing {
+            name: name.map(|name| name.to_string_lossy().into_owned()),
+            bpe_size: self.take("bpe_size")?,
+            lowercase: self.take("lowercase")?.unwrap_or(false),
+            nfc: self.take("nfc")?.unwrap_or(false),
+        })
+    }
+
+    /// The source in the argument `name`, if it is given.
+    pub(crate) fn corpus(
+        &self,
+        name: &'static str,
+        job: &Job<'_>,
+        reading: &Reading,
+    ) -> PyResult<Option<Corpus>> {
+        self.take::<Source>(name)?.map(|source| source.corpus(job, reading)).transpose()
     }
 
     /// Fails if an argument was not used.
@@ -47,55 +77,5 @@ impl<'py> Options<'py> {
             }
             None => Ok(()),
         }
-    }
-}
-
-/// How files of text are read.
-#[derive(Clone, Default)]
-pub(crate) struct Reading {
-    pub(crate) encoding: Option<String>,
-    pub(crate) field: Option<String>,
-}
-
-impl Reading {
-    pub(crate) fn take(options: &Options<'_>) -> PyResult<Self> {
-        Ok(Self { encoding: options.take("encoding")?, field: options.take("field")? })
-    }
-
-    pub(crate) fn input(&self, path: &PathBuf) -> tallygram::Result<Input> {
-        let input = self.field.iter().fold(Input::from(path), |input, name| input.field(name));
-        self.encoding.iter().try_fold(input, |input, label| input.encoding(label))
-    }
-}
-
-/// How text is cut into tokens.
-pub(crate) struct Tokenizing {
-    /// `None` if the caller chose nothing.
-    pub(crate) chosen: Option<Tokenizer>,
-    /// The size of a BPE that has yet to be learned.
-    pub(crate) bpe_size: Option<usize>,
-}
-
-impl Tokenizing {
-    pub(crate) fn take(options: &Options<'_>) -> PyResult<Self> {
-        let name = options.take::<PathBuf>("tokenizer")?;
-        let name = name.as_ref().map(|name| name.to_string_lossy());
-        let lowercase = options.take("lowercase")?.unwrap_or(false);
-        let nfc = options.take("nfc")?.unwrap_or(false);
-        let (plain, bpe_size) = match (name.as_deref(), options.take("bpe_size")?) {
-            (Some("bpe"), size) => (Tokenizer::default(), size.or(Some(8000))),
-            (_, Some(_)) => return Err(invalid("bpe_size", "it needs tokenizer='bpe'")),
-            (name, None) => (Tokenizer::named(name.unwrap_or("whitespace")).or_raise()?, None),
-        };
-        let given = name.is_some() || lowercase || nfc;
-        Ok(Self { chosen: given.then(|| plain.lowercase(lowercase).nfc(nfc)), bpe_size })
-    }
-
-    /// The tokenizer, which a BPE learns from `documents`.
-    pub(crate) fn build(&self, documents: &[String]) -> tallygram::Result<Tokenizer> {
-        let tokenizer = self.chosen.clone().unwrap_or_default();
-        self.bpe_size
-            .into_iter()
-            .try_fold(tokenizer, |plain, size| plain.train_bpe(documents, size))
     }
 }

@@ -1,16 +1,16 @@
 //! Scoring strings. Little text is scored at once on the calling thread, and much text as a job.
 
 use std::f64::consts::LOG10_E;
+use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyString;
-use rayon::prelude::*;
-use tallygram::{Id, LanguageModel, Metrics, Model, Result, Score, Scorer, workers};
+use tallygram::{LanguageModel, Model, Result, Score, Scorer};
 
 use crate::error::OrRaise;
-use crate::job::Jobs;
+use crate::job::Job;
 use crate::precision::Precision;
 
 /// Below this much text, starting threads costs more than it saves.
@@ -36,36 +36,40 @@ pub(crate) fn log10(ln_prob: Option<f64>) -> f64 {
     ln_prob.unwrap_or(f64::NAN) * LOG10_E
 }
 
-/// Calls `work` with a scorer for `bytes` of text.
+/// Calls `work` with a scorer for one text.
 #[inline]
-fn with_scorer<F: Precision, R: Send>(
+pub(crate) fn with_scorer<F: Precision, R: Send + 'static>(
     py: Python<'_>,
-    bytes: usize,
-    work: impl FnOnce(&mut Scorer<F>) -> Result<R> + Send,
+    model: &Model<str, F>,
+    text: &str,
+    work: impl FnOnce(&mut Scorer<F>, &Model<str, F>, &str) -> Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    match bytes < JOB_BYTES {
-        true => F::SCORER.with_borrow_mut(work).or_raise(),
-        false => Jobs::new(py, Some(1)).run(|| work(&mut Scorer::new())),
+    if text.len() < JOB_BYTES {
+        return F::SCORER.with_borrow_mut(|scorer| work(scorer, model, text)).or_raise();
     }
+    let model = model.clone();
+    let text = text.to_owned();
+    Job::new(py, Some(1)).run(move || work(&mut Scorer::new(), &model, &text))
 }
 
-/// Scores `text` as one document, and gives `read` the id and score of each token.
-#[inline]
-pub(crate) fn line<F: Precision, R: Send>(
+/// The score of each token of `text` as one document.
+pub(crate) fn token_scores<F: Precision>(
     py: Python<'_>,
     model: &Model<str, F>,
     text: &str,
     Markers { bos, eos }: Markers,
-    read: impl FnOnce(&[Id], &[Score<F>]) -> R + Send,
-) -> PyResult<R> {
-    with_scorer(py, text.len(), |scorer| {
-        scorer.markers(bos, eos).line(model, text).map(|(ids, scores)| read(ids, scores))
+) -> PyResult<Vec<TokenScore>> {
+    with_scorer(py, model, text, move |scorer, model, text| {
+        let unk = model.vocabulary().unk();
+        let (ids, scores) = scorer.markers(bos, eos).line(model, text)?;
+        Ok(scores.iter().zip(ids).map(|(&score, &id)| token_score(score, id == unk)).collect())
     })
 }
 
 /// The strings of an iterable, borrowed so that they can be read without the GIL.
 pub(crate) struct Texts {
-    texts: Vec<PyBackedStr>,
+    /// Shared with a job, so that they are dropped where the GIL is held.
+    texts: Arc<Vec<PyBackedStr>>,
     bytes: usize,
 }
 
@@ -74,7 +78,8 @@ impl Texts {
         if iterable.is_instance_of::<PyString>() {
             return Err(PyTypeError::new_err("expected an iterable of str, not one str"));
         }
-        let (mut texts, mut bytes) = (Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut bytes = 0;
         for item in iterable.try_iter()? {
             let text = PyBackedStr::try_from(item?.cast_into::<PyString>()?)?;
             bytes += text.len() + 1;
@@ -83,53 +88,55 @@ impl Texts {
                 iterable.py().check_signals()?;
             }
         }
-        Ok(Self { texts, bytes })
+        Ok(Self { texts: Arc::new(texts), bytes })
     }
 
     /// The log10 probability of each.
     pub(crate) fn scores<F: Precision>(
         &self,
-        jobs: Jobs<'_>,
+        py: Python<'_>,
+        threads: Option<usize>,
         model: &Model<str, F>,
         Markers { bos, eos }: Markers,
     ) -> PyResult<Vec<f64>> {
-        let texts = &self.texts;
-        let totals = match self.bytes < JOB_BYTES {
-            true => with_scorer(jobs.py, 0, |scorer| scorer.markers(bos, eos).totals(model, texts)),
-            false => jobs.run(|| Scorer::new().markers(bos, eos).par_totals(model, texts)),
+        let texts = Arc::clone(&self.texts);
+        let totals = if self.bytes < JOB_BYTES {
+            F::SCORER
+                .with_borrow_mut(|scorer| scorer.markers(bos, eos).totals(model, &texts))
+                .or_raise()
+        } else {
+            let model = model.clone();
+            Job::new(py, threads)
+                .run(move || Scorer::new().markers(bos, eos).par_totals(&model, &texts))
         };
         Ok(totals?.into_iter().map(log10).collect())
     }
 
-    /// The [`perplexity`] of each.
+    /// The perplexity to rank each by, or NaN if it has none.
     pub(crate) fn perplexities<F: Precision>(
         &self,
-        jobs: Jobs<'_>,
+        py: Python<'_>,
+        threads: Option<usize>,
         model: &Model<str, F>,
     ) -> PyResult<Vec<f64>> {
         if self.bytes < JOB_BYTES {
-            return self.texts.iter().map(|text| perplexity(jobs.py, model, text)).collect();
+            return self.texts.iter().map(|text| perplexity(py, model, text)).collect();
         }
-        let measure = |scorer: &mut _, text: &PyBackedStr| measure(scorer, model, text);
-        jobs.run(|| self.texts.par_iter().map_init(Scorer::new, measure).collect())
+        let texts = Arc::clone(&self.texts);
+        let model = model.clone();
+        let figures =
+            Job::new(py, threads).run(move || Scorer::par_perplexities(&model, &texts))?;
+        Ok(figures.into_iter().map(|figure| figure.unwrap_or(f64::NAN)).collect())
     }
 }
 
-/// The perplexity over the lines of `text` that are not blank, or NaN if it has none.
+/// The perplexity to rank `text` by, or NaN if it has none.
 pub(crate) fn perplexity<F: Precision>(
     py: Python<'_>,
     model: &Model<str, F>,
     text: &str,
 ) -> PyResult<f64> {
-    with_scorer(py, text.len(), |scorer| measure(scorer, model, text))
-}
-
-fn measure<F: Precision>(scorer: &mut Scorer<F>, model: &Model<str, F>, text: &str) -> Result<f64> {
-    let (mut metrics, unk) = (Metrics::new(), model.vocabulary().unk());
-    for line in text.lines().filter(|line| !line.trim_ascii().is_empty()) {
-        workers::checkpoint()?;
-        let (ids, scores) = scorer.markers(true, true).line(model, line)?;
-        metrics.add_line(scores.iter().zip(ids).map(|(&score, &id)| (score, id == unk)));
-    }
-    Ok(metrics.perplexity().unwrap_or(f64::NAN))
+    let figure =
+        with_scorer(py, model, text, |scorer, model, text| scorer.perplexity(model, text))?;
+    Ok(figure.unwrap_or(f64::NAN))
 }

@@ -1,135 +1,154 @@
 //! Text from Python: a path, or an iterable of lines and paths.
 
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
-use tallygram::{Counts, Input, Tokenizer};
+use tallygram::tasks::Corpus;
+use tallygram::{Input, Result};
 
-use crate::error::{OrRaise, invalid};
-use crate::job::Jobs;
-use crate::options::Reading;
+use crate::error::OrRaise;
+use crate::job::{Caller, Job};
+use crate::reading::Reading;
 
 /// Lines are handed to the library in pieces of about this size.
-const PIECE_BYTES: usize = 1 << 20;
+const PIECE_BYTES: usize = 1 << 18;
 
-pub(crate) enum Piece {
-    File(PathBuf),
-    Lines(String),
+pub(crate) enum Source {
+    Files(Vec<PathBuf>),
+    /// Read as it is needed. `name` is the path of an open file.
+    Items {
+        items: Py<PyIterator>,
+        name: PathBuf,
+    },
 }
 
-impl Piece {
-    pub(crate) fn input(self, reading: &Reading) -> tallygram::Result<Input> {
-        match self {
-            Self::File(path) => reading.input(&path),
-            Self::Lines(text) => Ok(Input::from_text(text)),
-        }
-    }
-}
-
-/// An iterable is read as it is needed, and on the calling thread, as a database cursor must be.
-pub(crate) struct Source<'py> {
-    ready: VecDeque<Piece>,
-    items: Option<Bound<'py, PyIterator>>,
-    /// An existing file that the call will replace.
-    output: Option<PathBuf>,
-}
-
-impl<'py> Source<'py> {
-    pub(crate) fn new(source: &Bound<'py, PyAny>) -> PyResult<Self> {
-        if let Ok(path) = source.extract() {
-            return Ok(Self { ready: [Piece::File(path)].into(), items: None, output: None });
-        }
-        if names_files(source)? {
-            let problem = "a str in a list is a line of text, but these all name files; give each \
-                           as a pathlib.Path, or pass iter(lines) if they are text";
-            return Err(invalid("source", problem));
-        }
-        Ok(Self { ready: VecDeque::new(), items: Some(source.try_iter()?), output: None })
-    }
-
-    /// Makes a piece ready, unless none is left.
-    fn fill(&mut self) -> PyResult<()> {
-        let (mut text, mut file) = (String::new(), None);
-        while self.ready.is_empty() && file.is_none() && text.len() < PIECE_BYTES {
-            let Some(item) = self.items.as_mut().and_then(Iterator::next).transpose()? else {
-                self.items = None;
-                break;
-            };
-            item.py().check_signals()?;
-            match item.cast::<PyString>() {
-                Ok(line) => text.extend([line.to_str()?, "\n"]),
-                Err(_) => file = Some(item.extract().map_err(|_| not_text(&item))?),
-            }
-        }
-        self.ready.extend((!text.is_empty()).then_some(Piece::Lines(text)));
-        self.ready.extend(file.map(Piece::File));
-        Ok(())
-    }
-
-    pub(crate) fn next(&mut self) -> PyResult<Option<Piece>> {
-        self.fill()?;
-        let piece = self.ready.pop_front();
-        if let (Some(Piece::File(path)), Some(output)) = (&piece, &self.output)
-            && path.canonicalize().is_ok_and(|path| path == *output)
-            && Counts::peek(path).or_raise()?.is_none()
-        {
-            let problem = format!("{} is also an input; choose another", path.display());
-            return Err(invalid("output", problem));
-        }
-        Ok(piece)
-    }
-
-    /// Refuses a file of text that writing `output` would replace.
-    pub(crate) fn protect(&mut self, output: Option<&Path>) {
-        self.output =
-            output.and_then(|path| path.canonicalize().ok()).filter(|path| path.is_file());
-    }
-
-    /// The order and tokenizer of the count shard that comes next, if one does.
-    pub(crate) fn peek_shard(&mut self) -> PyResult<Option<(usize, Tokenizer)>> {
-        self.fill()?;
-        match self.ready.front() {
-            Some(Piece::File(path)) => Counts::peek(path).or_raise(),
-            _ => Ok(None),
-        }
-    }
-
-    /// Every line that is not blank.
-    pub(crate) fn documents(&mut self, jobs: Jobs<'_>, reading: &Reading) -> PyResult<Vec<String>> {
-        let mut documents = Vec::new();
-        while let Some(piece) = self.next()? {
-            documents.append(&mut jobs.run(|| piece.input(reading)?.documents())?);
-        }
-        Ok(documents)
-    }
-
-    /// All of the text as one input.
-    pub(crate) fn gather(&mut self, jobs: Jobs<'_>, reading: &Reading) -> PyResult<Input> {
-        Ok(Input::from_text(self.documents(jobs, reading)?.join("\n")))
-    }
-}
-
-impl<'py> FromPyObject<'_, 'py> for Source<'py> {
+impl<'py> FromPyObject<'_, 'py> for Source {
     type Error = PyErr;
 
     fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Self::new(&source)
+        if let Ok(path) = source.extract() {
+            return Ok(Self::Files(vec![path]));
+        }
+        if source.is_instance_of::<PyList>() || source.is_instance_of::<PyTuple>() {
+            let path = |item: Bound<'_, PyAny>| match item.is_instance_of::<PyString>() {
+                true => None,
+                false => item.extract().ok(),
+            };
+            if let Some(paths) = source.try_iter()?.map(|item| path(item.ok()?)).collect() {
+                return Ok(Self::Files(paths));
+            }
+        }
+        let name = file_name(&source).unwrap_or_else(|| "the lines".into());
+        Ok(Self::Items { items: source.try_iter()?.unbind(), name })
     }
 }
 
-/// Whether `source` is a list of strings that were surely meant as paths.
-fn names_files(source: &Bound<'_, PyAny>) -> PyResult<bool> {
-    let listed = source.is_instance_of::<PyList>() || source.is_instance_of::<PyTuple>();
-    let names_file = |item: Bound<'_, PyAny>| {
-        item.is_instance_of::<PyString>()
-            && item.extract().is_ok_and(|path: PathBuf| path.is_file())
-    };
-    Ok(listed && source.len()? > 0 && source.try_iter()?.all(|item| item.is_ok_and(names_file)))
+/// A path that leads to the file that `source` has open, if it is an open file.
+fn file_name(source: &Bound<'_, PyAny>) -> Option<PathBuf> {
+    let descriptor: i32 = source.call_method0("fileno").ok()?.extract().ok()?;
+    let name = source.getattr("name").and_then(|name| name.extract::<PathBuf>());
+    name.ok().filter(|name| name.is_file()).or(Some(format!("/dev/fd/{descriptor}").into()))
+}
+
+impl Source {
+    /// The source as inputs that `job` can read.
+    pub(crate) fn corpus(self, job: &Job<'_>, reading: &Reading) -> PyResult<Corpus> {
+        // Whatever is wrong with the options is said now, though no file may come.
+        reading.file("".into()).or_raise()?;
+        match self {
+            Self::Files(paths) => {
+                paths.into_iter().map(|path| reading.file(path)).collect::<Result<_>>().or_raise()
+            }
+            Self::Items { items, name } => {
+                let feed = Feed {
+                    items: Arc::new(items),
+                    caller: job.caller(),
+                    next_file: Arc::default(),
+                };
+                let inputs = Inputs { feed, name, reading: reading.clone(), has_files: false };
+                Ok(Corpus::lazy(inputs))
+            }
+        }
+    }
+}
+
+/// An iterable, as a job reads it.
+#[derive(Clone)]
+struct Feed {
+    items: Arc<Py<PyIterator>>,
+    caller: Caller,
+    /// The path that ended the last run of lines.
+    next_file: Arc<Mutex<Option<PathBuf>>>,
+}
+
+impl Feed {
+    /// The next lines, or `None` at a path or at the end.
+    fn lines(&self) -> Result<Option<String>> {
+        let mut next_file = self.next_file.lock().unwrap_or_else(PoisonError::into_inner);
+        if next_file.is_some() {
+            return Ok(None);
+        }
+        let items = Arc::clone(&self.items);
+        let text;
+        (text, *next_file) = self.caller.ask(move |py| read_piece(items.bind(py).clone()))?;
+        Ok(Some(text).filter(|text| !text.is_empty()))
+    }
+
+    fn take_file(&self) -> Option<PathBuf> {
+        self.next_file.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+/// Some lines, and the path that ended them, if one did.
+fn read_piece(items: Bound<'_, PyIterator>) -> PyResult<(String, Option<PathBuf>)> {
+    let mut text = String::new();
+    for item in items {
+        let item = item?;
+        let Ok(line) = item.cast::<PyString>() else {
+            return Ok((text, Some(item.extract().map_err(|_| not_text(&item))?)));
+        };
+        let line = line.to_str()?;
+        text.extend([line, if line.ends_with('\n') { "" } else { "\n" }]);
+        if text.len() >= PIECE_BYTES {
+            break;
+        }
+    }
+    Ok((text, None))
 }
 
 fn not_text(item: &Bound<'_, PyAny>) -> PyErr {
     PyTypeError::new_err(format!("expected a str or a path object, not {}", item.get_type()))
+}
+
+/// An input for each path of an iterable, and one for each run of lines.
+struct Inputs {
+    feed: Feed,
+    name: PathBuf,
+    reading: Reading,
+    /// Whether a path has come.
+    has_files: bool,
+}
+
+impl Iterator for Inputs {
+    type Item = Result<Input>;
+
+    fn next(&mut self) -> Option<Result<Input>> {
+        let first = match self.feed.lines() {
+            Ok(Some(first)) => first,
+            Ok(None) => {
+                self.has_files = true;
+                return self.feed.take_file().map(|path| self.reading.file(path));
+            }
+            Err(error) => return Some(Err(error)),
+        };
+        // Among files of JSON Lines, a string that is no record is text.
+        let may_be_records = !self.has_files || first.trim_start().starts_with('{');
+        let feed = self.feed.clone();
+        let rest = std::iter::from_fn(move || feed.lines().transpose());
+        let input = Input::from_pieces(&self.name, [Ok(first)].into_iter().chain(rest));
+        Some(Ok(if may_be_records { self.reading.lines(input) } else { input }))
+    }
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tallygram::{Error, FileInfo, Input, Model, Output, Result};
+use tallygram::{AnyModel, Error, FileInfo, Input, Output, Result};
 
-use crate::precision::{AnyModel, Precision, with_model};
+use crate::precision::with_model;
 
 /// What tells native files apart: the size, and the last bytes, which hold the checksum.
 pub(crate) type Fingerprint = (u64, [u8; 12]);
@@ -20,7 +20,8 @@ pub(crate) struct Backing {
 
 impl Backing {
     fn of(path: &Path, lazy: bool) -> Option<Self> {
-        let (mut file, mut tail) = (File::open(path).ok()?, [0; 12]);
+        let mut file = File::open(path).ok()?;
+        let mut tail = [0; 12];
         let size = file.seek(SeekFrom::End(-12)).ok()? + 12;
         file.read_exact(&mut tail).ok()?;
         Some(Self { path: path.canonicalize().ok()?, fingerprint: (size, tail), lazy })
@@ -34,15 +35,8 @@ impl Backing {
 
 /// Opens a model in the precision of its file.
 pub(crate) fn open(input: Input, lazy: bool) -> Result<(AnyModel, Option<Backing>)> {
-    fn open_as<F: Precision>(input: Input, lazy: bool) -> Result<AnyModel> {
-        if lazy { Model::open_lazy(input) } else { Model::open(input) }.map(F::erase)
-    }
-    let native = FileInfo::read(input.name())?;
-    let backing = native.as_ref().and_then(|_| Backing::of(input.name(), lazy));
-    let model = match native.is_some_and(|file| file.precision == 64) {
-        true => open_as::<f64>(input, lazy)?,
-        false => open_as::<f32>(input, lazy)?,
-    };
+    let backing = FileInfo::read(input.name())?.and_then(|_| Backing::of(input.name(), lazy));
+    let model = if lazy { AnyModel::open_lazy(input) } else { AnyModel::open(input) }?;
     // The file may have been replaced while it was opened.
     Ok((model, backing.filter(Backing::is_current)))
 }

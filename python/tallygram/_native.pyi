@@ -65,6 +65,7 @@ class Model:
         floor: float | None = None,
         encoding: str | None = None,
         field: str | None = None,
+        plain_text: bool = False,
         threads: int | None = None,
     ) -> Metrics: ...
     def predict(
@@ -85,16 +86,30 @@ class Model:
     def prune(
         self, *, keep: int | None = None, threshold: float | None = None, threads: int | None = None
     ) -> Model: ...
-    def save(self, path: StrPath, *, compact: bool = False, threads: int | None = None) -> None: ...
+    def save(
+        self,
+        path: StrPath,
+        *,
+        compact: bool = False,
+        force: bool = False,
+        threads: int | None = None,
+    ) -> None: ...
 
 def load(
     path: StrPath, *, lazy: bool = False, encoding: str | None = None, threads: int | None = None
 ) -> Model: ...
 def train(source: Source, **options: Unpack[TrainOptions]) -> Model: ...
 def train_to_file(
-    source: Source, output: StrPath, *, compact: bool = False, **options: Unpack[TrainOptions]
+    source: Source,
+    output: StrPath,
+    *,
+    compact: bool = False,
+    force: bool = False,
+    **options: Unpack[TrainOptions],
 ) -> list[str]: ...
-def count(source: Source, output: StrPath, **options: Unpack[CountOptions]) -> None: ...
+def count(
+    source: Source, output: StrPath, *, force: bool = False, **options: Unpack[CountOptions]
+) -> None: ...
 def mix(
     models: Sequence[Model],
     weights: Sequence[float] | None = None,
@@ -102,6 +117,7 @@ def mix(
     tune: Source | None = None,
     encoding: str | None = None,
     field: str | None = None,
+    plain_text: bool = False,
     threads: int | None = None,
 ) -> Model: ...
 def compare(

@@ -27,7 +27,9 @@ class TextOptions(TypedDict, total=False):
     encoding: str | None
     """The encoding of files, such as latin1; by default UTF-8, or UTF-16 by its byte-order mark."""
     field: str | None
-    """Read files as JSON Lines, with each record's text in this field."""
+    """Read JSON Lines, with each record's text in this field."""
+    plain_text: bool
+    """Take each line as a document, even if the text looks like JSON, a table or counts."""
     threads: int | None
     """One per core by default."""
 
@@ -43,6 +45,8 @@ class CountOptions(TextOptions, total=False):
     """Know only tokens seen at least this often."""
     max_vocabulary: int | None
     """Know only this many of the most frequent tokens."""
+    from_text_counts: bool
+    """Read what is not a shard as text counts: an n-gram and its count on each line."""
     memory: int | None
     """The most bytes to work in; by default most of what is available."""
     temp_dir: StrPath | None

@@ -25,6 +25,7 @@ __all__ = ["train", "train_to_file", "with_perplexity"]
 
 _TASK_MEMORY = 1 << 30
 _FAN_IN = 16
+_HEAD_ROWS = 200
 
 
 def train(
@@ -53,13 +54,14 @@ def train_to_file(
     *,
     shared_dir: StrPath,
     compact: bool = False,
+    force: bool = False,
     task_memory: int = _TASK_MEMORY,
     fan_in: int = _FAN_IN,
     **options: Unpack[TrainOptions],
 ) -> list[str]:
     """`train`, but write the model as `tallygram.train_to_file` does, within `memory`."""
     with _shards(frame, column, shared_dir, task_memory, fan_in, options) as (shards, options):
-        return _native.train_to_file(shards, output, compact=compact, **options)
+        return _native.train_to_file(shards, output, compact=compact, force=force, **options)
 
 
 def with_perplexity(
@@ -89,7 +91,8 @@ def _strings(frame: DataFrame, column: str) -> Column:
     kind = frame.select(column).schema[0].dataType
     if not isinstance(kind, StringType):
         raise TypeError(f"the column '{column}' holds {kind.simpleString()}, not strings")
-    return frame[column]
+    # Arrow takes no collation, and Python no invalid UTF-8, which becomes U+FFFD as in `collect`.
+    return functions.make_valid_utf8(frame[column].cast(StringType()))
 
 
 def _task_cpus() -> int:
@@ -114,6 +117,8 @@ def _shards(
         raise ValueError(f"invalid fan_in: {fan_in}; use 2 or more")
     if options.get("tokenizer") == "bpe":
         raise ValueError("invalid tokenizer: tasks cannot learn one bpe; give a tokenizer.json")
+    if options.get("from_text_counts"):
+        raise ValueError("invalid from_text_counts: the column must hold text")
     options = options.copy()
     if options.get("order") is None:
         options["order"] = 3
@@ -123,6 +128,7 @@ def _shards(
         "tokenizer": options.get("tokenizer"),
         "lowercase": options.get("lowercase", False),
         "nfc": options.get("nfc", False),
+        "plain_text": True,
         "temp_dir": options.get("temp_dir"),
         "memory": task_memory,
     }
@@ -133,15 +139,21 @@ def _shards(
         folder = Path(name).absolute()
         # A trial on one word refuses bad task options here, rather than in every task.
         _native.count(["word"], folder / "trial.counts", **counting)
+        counting["field"] = options.get("field")
         # Executors may run as another user, whom `shared_dir` admits.
         folder.chmod(folder.parent.stat().st_mode)
-        yield _count_and_merge(texts, folder, fan_in, counting), options
+        is_plain = options.get("plain_text", False)
+        yield _count_and_merge(texts, folder, fan_in, counting, is_plain), options
 
 
 def _count_and_merge(
-    texts: DataFrame, folder: Path, fan_in: int, options: CountOptions
+    texts: DataFrame, folder: Path, fan_in: int, options: CountOptions, is_plain: bool
 ) -> Iterator[Path]:
     texts = texts.where(functions.col("text").rlike(r"\S"))
+    # The first rows show whether the column is prose. One partition may not be typical of it.
+    head = (row.text for row in texts.take(_HEAD_ROWS))
+    with _even_if_blank():
+        _native.count(head, folder / "trial.counts", **{**options, "plain_text": is_plain})
     counted = texts.mapInArrow(partial(_count_partition, folder, options), "shard string")
     shards = [Path(row.shard) for row in counted.collect()]
     context = texts.sparkSession.sparkContext
@@ -159,9 +171,19 @@ def _count_partition(
     folder: Path, options: CountOptions, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     rows = chain.from_iterable(batch.column(0).to_pylist() for batch in batches)
-    if (first := next(rows, None)) is not None:
-        shard = _write_shard(folder, options, chain([first], rows))
+    with _even_if_blank():
+        shard = _write_shard(folder, options, rows)
         yield pa.RecordBatch.from_pydict({"shard": [str(shard)]})
+
+
+@contextmanager
+def _even_if_blank() -> Iterator[None]:
+    """Some rows need have no text, so long as others do."""
+    try:
+        yield
+    except ValueError as error:
+        if "the corpus is empty" not in str(error):
+            raise
 
 
 def _write_shard(folder: Path, options: CountOptions, source: Iterator[str] | list[Path]) -> Path:

@@ -94,3 +94,24 @@ def test_mixing_weighs_models_of_either_precision():
     assert mixed.precision == 64
     tuned = dict(tallygram.mix([rain, sun], tune=["rain", "sun", "sun", "sun"]).predict())
     assert tuned["sun"] / tuned["rain"] == pytest.approx(3, rel=0.02)
+
+
+def test_a_character_model_knows_every_token_of_its_training_text():
+    text = "def f():\r\n    return 1\n"
+    model = tallygram.train([text], tokenizer="characters")
+    unknown = [unknown for _, _, unknown in model.token_scores(text, eos=False)]
+    assert unknown == [False] * len(model.tokenize(text))
+
+
+def test_unknown_words_win_no_ranking_but_keep_their_conventional_score(seen, unseen):
+    model = tallygram.train(seen, min_count=2)
+    gibberish = "xqzv wkrt plmz vvqa zzkt"
+    ranks = model.perplexity_batch(unseen * 20)
+    assert sum(rank < model.perplexity(gibberish) for rank in ranks) > 0.9 * len(ranks)
+    assert model.score(gibberish) == model.score("<unk> " * 5)
+    assert model.evaluate([gibberish])["perplexity"] == model.perplexity("<unk> " * 5)
+
+
+def test_a_lower_casing_model_knows_a_word_in_any_case():
+    model = tallygram.train(["The river"], lowercase=True)
+    assert ["THE" in model, "</s>" in model, "sea" in model] == [True, False, False]

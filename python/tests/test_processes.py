@@ -93,6 +93,30 @@ def test_a_long_call_releases_the_gil_and_answers_ctrl_c(model, tmp_path, name):
     assert cut_off.wait(timeout=60)
 
 
+def test_ctrl_c_ends_a_call_that_waits_on_a_silent_pipe_and_leaves_no_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    interrupted = threading.Event()
+
+    def feed():
+        with pipe.open("wb", buffering=0) as out:
+            out.write(b"the river is high\n")
+            signal.raise_signal(signal.SIGINT)
+            interrupted.wait(timeout=60)
+
+    feeder = threading.Thread(target=feed)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        feeder.start()
+        with pytest.raises(KeyboardInterrupt):
+            tallygram.train_to_file(pipe, tmp_path / "model.tg")
+        assert feeder.is_alive()
+    finally:
+        interrupted.set()
+        feeder.join()
+        signal.signal(signal.SIGINT, previous)
+    assert list(tmp_path.iterdir()) == [pipe]
+
+
 def test_ctrl_c_ends_the_command(native):
     with subprocess.Popen(
         [sys.executable, "-m", "tallygram", "score", native],

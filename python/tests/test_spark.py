@@ -104,3 +104,23 @@ def test_bad_input_fails_on_the_driver(spark, tmp_path, column, options, error, 
     with pytest.raises(error, match=message):
         tallygram.spark.train(frame_of(spark, [" "], 1), column, shared_dir=tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_invalid_bytes_and_collations_are_read(spark, model, tmp_path):
+    rows = [(b"the river \xff",), (b"The river",)]
+    frame = spark.createDataFrame(rows, "raw binary").selectExpr(
+        "cast(raw as string) collate UTF8_LCASE as body"
+    )
+    texts = ["the river \ufffd", "The river"]
+    trained = tallygram.spark.train(frame, "body", shared_dir=tmp_path)
+    assert_same_probabilities(trained, tallygram.train(texts), texts)
+    scored = tallygram.spark.with_perplexity(frame, "body", model).select("perplexity")
+    assert [row.perplexity for row in scored.collect()] == model.perplexity_batch(texts)
+
+
+def test_a_column_of_records_needs_its_field(spark, tmp_path):
+    frame = frame_of(spark, ['{"text": "a b"}', '{"text": null}', '{"text": "c"}'], 3)
+    with pytest.raises(ValueError, match="JSON Lines"):
+        tallygram.spark.train(frame, "body", shared_dir=tmp_path)
+    trained = tallygram.spark.train(frame, "body", shared_dir=tmp_path, field="text")
+    assert trained.vocabulary() == ["a", "b", "c"]

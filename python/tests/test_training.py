@@ -115,3 +115,33 @@ def test_a_discount_that_falls_back_is_reported(tmp_path):
     notices = tallygram.train_to_file(["a b"], tmp_path / "model.arpa")
     assert notices
     assert notices == tallygram.train(["a b"]).notices
+
+
+def test_a_field_is_read_from_an_iterable_or_an_open_file(seen, unseen, model, tmp_path):
+    records = [json.dumps({"loss": math.nan, "text": line}) for line in seen]
+    (path := tmp_path / "records.jsonl").write_text("\n".join(records))
+    with path.open() as file:
+        for source in [records, file]:
+            trained = tallygram.train(source, field="text", order=4)
+            assert trained.score_batch(unseen) == model.score_batch(unseen)
+    assert model.evaluate(records, field="text") == model.evaluate(seen)
+    with pytest.raises(ValueError, match="line 80001"):
+        tallygram.train([*records * 100, "{}"], field="text")
+
+
+@pytest.mark.parametrize("codec", ["latin-1", "utf-8-sig", "cp932", "utf_16_be", "mac_roman"])
+def test_python_names_the_encoding(codec, tmp_path):
+    word = "猫" if codec == "cp932" else "café"
+    (path := tmp_path / "corpus").write_text(f"a {word}\n", encoding=codec)
+    assert tallygram.train(path, encoding=codec).vocabulary() == ["a", word]
+
+
+def test_a_list_of_characters_can_have_the_space():
+    model = tallygram.train(["a b"], tokenizer="characters", vocabulary=["a", " ", "b"])
+    assert sorted(model.vocabulary()) == [" ", "a", "b"]
+
+
+def test_text_counts_train_as_their_text_does(corpus, lines):
+    counts = command("count", corpus, "-o", "-").splitlines()
+    trained = tallygram.train(counts, from_text_counts=True)
+    assert trained.score_batch(lines) == tallygram.train(corpus).score_batch(lines)

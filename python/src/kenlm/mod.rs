@@ -56,7 +56,7 @@ fn text<'a>(object: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, str>> {
 }
 
 /// Whether `<s>` or `</s>` may be written in `text`. The `kenlm` module scores them wherever they
-/// stand, whereas tallygram takes them as the ends of a line or as unknown words.
+/// stand, whereas tallygram takes them as the ends of documents.
 #[inline]
 fn may_have_markers(text: &str) -> bool {
     text.contains("s>")
@@ -64,14 +64,17 @@ fn may_have_markers(text: &str) -> bool {
 
 impl Model {
     #[inline]
-    fn step(&self, state: &tallygram::State, id: Id) -> (TokenScore, tallygram::State) {
+    fn step(&self, state: &tallygram::State, id: Id) -> PyResult<(TokenScore, tallygram::State)> {
         // No model predicts `<s>`. It starts a sentence at no cost, as in the files of lmplz.
         if id == BOS {
-            return ((0.0, 1, false), self.start());
+            return Ok(((0.0, 1, false), self.start()));
         }
         with_model!(&self.inner, |model| {
             let (score, next) = model.step(state, id);
-            (token_score(score, id == model.vocabulary().unk()), next)
+            if score.ln_prob().is_none() {
+                model.check().or_raise()?;
+            }
+            Ok((token_score(score, id == model.vocabulary().unk()), next))
         })
     }
 
@@ -89,17 +92,27 @@ impl Model {
         if !may_have_markers(text) {
             return self.token_scores(py, text, bos, eos);
         }
-        // The tokenizer takes off the outer pair of markers, and leaves those of the text.
-        let (vocabulary, line) = (self.inner.vocabulary(), text.replace('\n', " "));
-        let tokens = vocabulary.tokenizer().tokenize(&format!("<s> {line} </s>")).or_raise()?;
-        let ids = tokens.iter().map(|token| vocabulary.word_id(token)).chain(eos.then_some(EOS));
+        let vocabulary = self.words();
+        let mut ids = Vec::new();
+        let mut words = String::new();
+        for word in text.split_inclusive(|c: char| c.is_ascii_whitespace()) {
+            let marker @ ("<s>" | "</s>") = word.trim_ascii_end() else {
+                words.push_str(word);
+                continue;
+            };
+            let tokens = self.tokenize(py, &std::mem::take(&mut words))?;
+            ids.extend(tokens.iter().map(|token| vocabulary.word_id(token)));
+            ids.push(vocabulary.word_id(marker));
+        }
+        ids.extend(self.tokenize(py, &words)?.iter().map(|token| vocabulary.word_id(token)));
+        ids.extend(eos.then_some(EOS));
         let mut state = if bos { self.start() } else { tallygram::State::default() };
         let step = |id| {
             let score;
-            (score, state) = self.step(&state, id);
-            score
+            (score, state) = self.step(&state, id)?;
+            Ok(score)
         };
-        Ok(ids.map(step).collect())
+        ids.into_iter().map(step).collect()
     }
 }
 
@@ -128,7 +141,7 @@ impl KenlmModel {
     ) -> PyResult<TokenScore> {
         let model = self.model()?;
         let state = from.try_borrow()?.0;
-        let (score, next) = model.step(&state, model.inner.vocabulary().word_id(word));
+        let (score, next) = model.step(&state, model.words().word_id(word))?;
         to.try_borrow_mut()?.0 = next;
         Ok(score)
     }
@@ -244,7 +257,7 @@ impl KenlmModel {
     }
 
     fn __contains__(&self, word: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let vocabulary = self.model()?.inner.vocabulary();
+        let vocabulary = self.model()?.words();
         Ok(vocabulary.word_id(&text(word)?) != vocabulary.unk())
     }
 

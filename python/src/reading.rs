@@ -1,0 +1,25 @@
+//! How text is read.
+
+use std::path::PathBuf;
+
+use tallygram::{Input, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Reading {
+    pub(crate) encoding: Option<String>,
+    pub(crate) field: Option<String>,
+    pub(crate) plain_text: bool,
+}
+
+impl Reading {
+    pub(crate) fn file(&self, path: PathBuf) -> Result<Input> {
+        let input = self.lines(path.into());
+        self.encoding.as_deref().into_iter().try_fold(input, Input::encoding)
+    }
+
+    /// `input`, which is decoded already.
+    pub(crate) fn lines(&self, input: Input) -> Input {
+        let input = if self.plain_text { input.plain_text() } else { input };
+        self.field.as_deref().into_iter().fold(input, Input::field)
+    }
+}
