@@ -6,7 +6,6 @@ use crate::float::Float;
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::histogram;
 use crate::runtime::memory::{self, prefetch};
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::trie::{ABSENT, Level};
 use crate::vocabulary::token::Id;
@@ -60,9 +59,9 @@ impl<F: Float> Section<F> {
         let mut weights =
             [len, if top { 0 } else { len }].map(|len| ColumnBuilder::new(&workspace, len));
         let wanted = if top { 1 } else { 2 };
-        each(
+        workspace.each(
             "Sorting",
-            &level.cut(workspace.chunk_len() / 4, &workspace),
+            &level.cut(workspace.chunk_len() / 4, &workspace)?,
             |chunk, Job { keys, words, weights }: &mut Job<F>| {
                 let key = |&place: &u32| {
                     u64::from(self.records[place as usize].0) << 32 | u64::from(place)

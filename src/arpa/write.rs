@@ -8,7 +8,6 @@ use crate::estimate::Estimate;
 use crate::float::Float;
 use crate::io::content::Content;
 use crate::io::output::Output;
-use crate::runtime::pipeline::each;
 use crate::trie::listing::{Line, Listing, Spellings};
 use crate::vocabulary::token::Spell;
 
@@ -34,9 +33,9 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                 let (ln_probs, ln_backoffs) =
                     (&ln_probs[..], self.ln_backoffs.get(level).map(|c| &c[..]));
                 sink.put(format!("\n\\{}-grams:\n", level + 1).as_bytes())?;
-                each(
+                self.trie.workspace.each(
                     "Writing",
-                    &self.trie.chunks(level),
+                    &self.trie.even_chunks(level)?,
                     |chunk, listing: &mut Listing| {
                         listing.write(
                             &self.trie,
@@ -75,13 +74,12 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
         let workspace = &self.trie.workspace;
         let parts = others.chain([unigrams]).flat_map(|all| all.chunks(4 * workspace.chunk_len()));
         let mut has_zeros = false;
-        each(
+        self.trie.workspace.each(
             "Writing",
             &Vec::from_iter(parts),
             |part, found: &mut bool| {
                 // Without an early exit, the loop is vectorised.
                 *found = part.iter().fold(false, |found, &ln| found | (ln == F::neg_infinity()));
-                workspace.passed(size_of_val(*part));
                 Ok(())
             },
             |_, found| {

@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::io::container::{self, Container, Kind};
 use crate::io::output::Output;
 use crate::runtime::column::{Column, ranges};
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::text::tokenizer::Tokenizer;
 use crate::trie::sorter::Run;
@@ -102,13 +101,13 @@ impl<T: Spell + ?Sized> Counts<T> {
                 let words =
                     level.words.get(level.entries(rows.clone())).filter(|_| starts.is_sorted());
                 let words = words.ok_or_else(damaged)?;
-                workspace.passed(size_of_val(starts) + size_of_val(words));
                 let sorted =
                     level.rows(rows.clone()).all(|row| words[row].is_sorted_by(|a, b| a < b));
                 let known = words.iter().fold(true, |all, word| all & allowed.contains(word));
                 (sorted && known).then_some(()).ok_or_else(damaged)
             };
-            each("Verifying", &ranges(rows, workspace.chunk_len()), check, |_, _| Ok(()))?;
+            workspace
+                .each("Verifying", &ranges(rows, workspace.chunk_len()), check, |_, _| Ok(()))?;
             levels.push(level);
             tallies.push(tally);
         }

@@ -108,7 +108,7 @@ pub(super) fn charge<T: Token + ?Sized>(
     vocabulary: &Vocabulary<T>,
     sorter: &Sorter,
 ) -> Result<usize> {
-    sorter.workspace.hold_vocabulary(vocabulary.bytes())?;
+    sorter.workspace.hold_vocabulary(vocabulary.len(), vocabulary.bytes())?;
     Ok(vocabulary.len())
 }
 

@@ -9,7 +9,6 @@ use crate::io::input::Input;
 use crate::io::lines::without_mark;
 use crate::io::output::Output;
 use crate::io::reader::Chunk;
-use crate::runtime::pipeline::each;
 use crate::text::pieces::Pieces;
 use crate::trie::listing::{Listing, Spellings};
 use crate::trie::sorter::List;
@@ -27,9 +26,9 @@ impl<T: Spell + ?Sized> Counts<T> {
         }
         output.into().write(Content::TextCounts, |sink| {
             self.run.tallies.iter().enumerate().try_for_each(|(level, tally)| {
-                each(
+                trie.workspace.each(
                     "Writing",
-                    &trie.chunks(level),
+                    &trie.even_chunks(level)?,
                     |chunk, listing: &mut Listing| {
                         listing.write(trie, level, chunk, &spellings, |index, line| {
                             let count = tally.get(index);

@@ -90,8 +90,9 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         let source = reader.source.clone();
         let tokenizer = self.vocabulary.tokenizer().clone();
         let workspace = self.sorter.workspace.clone();
-        let jobs = workspace.jobs(CHUNK_BYTES * BUFFERS_PER_BYTE);
-        let longest = (workspace.job_room() / jobs / BUFFERS_PER_BYTE).max(2 * CHUNK_BYTES);
+        let jobs = workspace.jobs();
+        let job_bytes = workspace.job_room() / jobs;
+        let longest = (job_bytes / BUFFERS_PER_BYTE).max(2 * CHUNK_BYTES);
         let mut long = None;
         // Workers look up known words. New ones get their ids in the order of the text.
         let shared = RwLock::new(&mut self.vocabulary);
@@ -106,6 +107,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
             },
             |TextBuffers { chunk, encoder, lines }| {
                 encoder.reset(&tokenizer);
+                encoder.pieces.memo_bytes = Some(job_bytes / 2);
                 lines.clear();
                 chunk.for_each_record(&source, |record| {
                     let passage = Passage {

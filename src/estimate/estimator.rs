@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::float::{Float, ln};
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::Join;
-use crate::runtime::pipeline::each;
 use crate::smooth::{CountKind, MAX_COUNT_OF_COUNTS, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
@@ -220,7 +219,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     fn level<F: Float>(&self, step: &Step<'_, F>, lower: &Column<f64>) -> Result<Smoothed<F>> {
         let trie = &self.counts.run.trie;
         let (this, chunks, workspace) =
-            (&trie.levels[step.level], trie.chunks(step.level), &trie.workspace);
+            (&trie.levels[step.level], trie.chunks(step.level)?, &trie.workspace);
         let suffixes = if step.recursive { trie.suffixes(step.level)? } else { &[] };
         let ask =
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
@@ -230,7 +229,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
         let mut ln_probs = ColumnBuilder::new(workspace, this.len());
         let mut ln_backoffs = ColumnBuilder::new(workspace, this.starts.len());
-        each(
+        workspace.each(
             "Smoothing",
             &chunks,
             |chunk, job: &mut Job<F>| {
@@ -256,7 +255,6 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 }
                 refill(&mut job.ln_probs, job.probs.iter().map(|&prob| ln(prob)));
                 refill(&mut job.ln_backoffs, job.backoffs.iter().map(|&backoff| ln(backoff)));
-                workspace.passed(16 * job.probs.len());
                 Ok(())
             },
             |_, job| {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::runtime::column::{Column, ranges};
 use crate::runtime::join::histogram;
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::smooth::MAX_COUNT_OF_COUNTS;
 use crate::trie::lacks_shorter_forms;
@@ -50,7 +49,7 @@ impl<'a> CountView<'a> {
     /// How many n-grams have each small count. The unigram BOS is no successor, and is left out.
     pub(super) fn counts_of_counts(&self, workspace: &Workspace) -> Result<[u64; BINS]> {
         let mut totals = [0; BINS];
-        each(
+        workspace.each(
             "Smoothing",
             &ranges(self.raw.small.len(), workspace.chunk_len()),
             |range, (counts, bins): &mut (Vec<u64>, Vec<[u64; 4]>)| {
@@ -60,7 +59,6 @@ impl<'a> CountView<'a> {
                 for (at, &count) in counts.iter().enumerate() {
                     bins[count.min(BINS as u64 - 1) as usize][at % 4] += 1;
                 }
-                workspace.passed(8 * range.len());
                 Ok(())
             },
             |_, (_, bins)| {

@@ -16,7 +16,6 @@ use super::content::{Content, MODEL_MAGIC, SHARD_MAGIC};
 use super::output::{Output, Sink};
 use crate::error::{Error, Result};
 use crate::runtime::mapping::Mapping;
-use crate::runtime::pipeline;
 use crate::runtime::workspace::Workspace;
 
 #[cfg(target_endian = "big")]
@@ -70,11 +69,7 @@ impl Sections<'_, '_> {
     /// Writes `bytes` at the next multiple of 8, and returns their place in the file.
     pub(crate) fn section(&mut self, bytes: &[u8], workspace: &Workspace) -> Result<Range<usize>> {
         self.put(&[0; 8][..self.len.next_multiple_of(8) - self.len])?;
-        for piece in bytes.chunks(1 << 20) {
-            crate::runtime::workers::checkpoint()?;
-            self.put(piece)?;
-            workspace.passed(piece.len());
-        }
+        workspace.in_turn(bytes.chunks(1 << 20), |piece| self.put(piece))?;
         Ok(self.len - bytes.len()..self.len)
     }
 }
@@ -135,13 +130,12 @@ impl Container {
         }
         let (body, stored) = self.map.split_at(self.map.len() - 4);
         let mut checksum = Hasher::new();
-        pipeline::each(
+        workspace.each(
             "Verifying",
-            &body.chunks(4 << 20).collect::<Vec<_>>(),
+            &body.chunks(2 << 20).collect::<Vec<_>>(),
             |piece, part: &mut Hasher| {
                 part.reset();
                 part.update(piece);
-                workspace.passed(piece.len());
                 Ok(())
             },
             |_, part| {

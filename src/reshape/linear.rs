@@ -55,7 +55,7 @@ impl<'a> Graph<'a> {
         let mut rest = &mut results[..];
         let parts: Vec<_> = self
             .trie
-            .chunks(level)
+            .chunks(level)?
             .into_iter()
             .map(|chunk| {
                 (

@@ -14,6 +14,9 @@ use super::memory;
 use super::workspace::{Lease, Workspace};
 use crate::error::Result;
 
+/// What the last page of a column in huge pages can hold beyond its items.
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 pub(crate) struct Column<T> {
     storage: Storage<T>,
     _lease: Option<Lease>,
@@ -48,16 +51,16 @@ impl<T: Pod> Column<T> {
     }
 
     /// Part of the column in memory, for random access.
-    pub(crate) fn load(&self, range: Range<usize>, workspace: &Workspace) -> Cow<'_, [T]> {
+    pub(crate) fn load(&self, range: Range<usize>, workspace: &Workspace) -> Result<Cow<'_, [T]>> {
         if self.in_memory() {
-            return Cow::Borrowed(&self[range]);
+            return Ok(Cow::Borrowed(&self[range]));
         }
         let mut copy = memory::with_capacity(range.len());
-        for piece in self[range].chunks(1 << 18) {
+        workspace.in_turn(self[range].chunks(1 << 18), |piece| {
             copy.extend_from_slice(piece);
-            workspace.passed(size_of_val(piece));
-        }
-        Cow::Owned(copy)
+            Ok(())
+        })?;
+        Ok(Cow::Owned(copy))
     }
 }
 
@@ -84,13 +87,19 @@ pub(crate) struct ColumnBuilder<T> {
     file: Option<File>,
     len: usize,
     lease: Lease,
+    is_roomy: bool,
 }
 
 impl<T: Pod> ColumnBuilder<T> {
     /// `expected` may be an upper bound: pages that are never written cost nothing.
     pub(crate) fn new(workspace: &Workspace, expected: usize) -> Self {
-        let items = memory::with_capacity(expected);
-        Self { items, file: None, len: 0, lease: Lease::new(workspace) }
+        let is_roomy = workspace.is_roomy();
+        let items = if is_roomy { memory::with_capacity(expected) } else { Vec::new() };
+        let mut lease = Lease::new(workspace);
+        if is_roomy {
+            lease.take_memory(HUGE_PAGE_BYTES);
+        }
+        Self { items, file: None, len: 0, lease, is_roomy }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -99,10 +108,11 @@ impl<T: Pod> ColumnBuilder<T> {
 
     pub(crate) fn push(&mut self, items: &[T]) -> Result<()> {
         self.len += items.len();
-        self.lease.workspace.passed(size_of_val(items));
         if self.file.is_none() {
             if self.lease.take_memory(size_of_val(items)) {
-                memory::reserve(&mut self.items, items.len());
+                if self.is_roomy {
+                    memory::reserve(&mut self.items, items.len());
+                }
                 self.items.extend_from_slice(items);
                 return Ok(());
             }
@@ -133,7 +143,9 @@ impl<T: Pod> ColumnBuilder<T> {
         written.map_err(|error| self.lease.workspace.temp_error(error))
     }
 
-    pub(crate) fn finish(self) -> Result<Column<T>> {
+    pub(crate) fn finish(mut self) -> Result<Column<T>> {
+        self.items.shrink_to_fit();
+        self.lease.give_back_memory(if self.is_roomy { HUGE_PAGE_BYTES } else { 0 });
         let workspace = &self.lease.workspace;
         let storage = match self.file.filter(|_| self.len > 0) {
             None => Storage::Memory(self.items),

@@ -12,7 +12,6 @@ use bytemuck::Pod;
 
 use super::column::{Column, ColumnBuilder, ranges};
 use super::memory::{self, prefetch};
-use super::pipeline::each;
 use super::workspace::Workspace;
 use crate::error::Result;
 
@@ -25,9 +24,9 @@ pub(crate) trait Lookup: Sync {
     type Window: Sync;
 
     fn key(query: &Self::Query) -> usize;
-    /// Consecutive ranges of keys, each of which loads into `room` bytes.
-    fn windows(&self, room: usize) -> Vec<Range<usize>>;
-    fn load(&self, keys: Range<usize>, workspace: &Workspace) -> Self::Window;
+    /// Consecutive ranges of keys, each of which loads into the room of `workspace`.
+    fn windows(&self, workspace: &Workspace) -> Result<Vec<Range<usize>>>;
+    fn load(&self, keys: Range<usize>, workspace: &Workspace) -> Result<Self::Window>;
     fn answer(window: &Self::Window, queries: &[Self::Query], answers: &mut Vec<Self::Answer>);
 }
 
@@ -44,22 +43,21 @@ impl<L: Lookup> Join<L> {
         chunks: usize,
         ask: impl Fn(usize, &mut Vec<L::Query>) + Sync,
     ) -> Result<Self> {
-        let windows = table.windows(workspace.room());
+        let windows = table.windows(workspace)?;
         if windows.len() <= 1 {
             let keys = windows.first().cloned().unwrap_or_default();
-            return Ok(Self::Direct(table.load(keys, workspace)));
+            return Ok(Self::Direct(table.load(keys, workspace)?));
         }
         let (queries, parts) = route(workspace, &windows, chunks, L::key, ask)?;
         let mut answers = ColumnBuilder::new(workspace, 0);
         let mut starts = vec![Vec::new(); windows.len()];
         for ((keys, parts), starts) in windows.iter().zip(&parts).zip(&mut starts) {
-            let window = table.load(keys.clone(), workspace);
-            each(
+            let window = table.load(keys.clone(), workspace)?;
+            workspace.each(
                 STAGE,
                 parts,
                 |part, found: &mut Vec<L::Answer>| {
                     found.clear();
-                    workspace.passed(FAULT_BYTES);
                     L::answer(&window, &queries[part.clone()], found);
                     Ok(())
                 },
@@ -90,9 +88,6 @@ impl<L: Lookup> Join<L> {
     }
 }
 
-/// About what the system maps when a few bytes of a file are read.
-const FAULT_BYTES: usize = 1 << 16;
-
 fn window_of(windows: &[Range<usize>], key: usize) -> usize {
     windows.partition_point(|window| window.end <= key)
 }
@@ -109,7 +104,7 @@ fn route<Q: Pod + Send + Sync>(
 ) -> Result<(Column<Q>, Parts)> {
     let mut routed = ColumnBuilder::new(workspace, 0);
     let mut parts = vec![Vec::new(); windows.len()];
-    each(
+    workspace.each(
         STAGE,
         &Vec::from_iter(0..chunks),
         |&chunk, (queries, shares): &mut (Vec<Q>, Vec<Vec<Q>>)| {
@@ -143,12 +138,13 @@ impl<'a, T: Pod + Send + Sync> Lookup for &'a Column<T> {
         *index as usize
     }
 
-    fn windows(&self, room: usize) -> Vec<Range<usize>> {
-        ranges(self.len(), if self.in_memory() { usize::MAX } else { room / size_of::<T>() })
+    fn windows(&self, workspace: &Workspace) -> Result<Vec<Range<usize>>> {
+        let window = if self.in_memory() { usize::MAX } else { workspace.room() / size_of::<T>() };
+        Ok(ranges(self.len(), window))
     }
 
-    fn load(&self, keys: Range<usize>, workspace: &Workspace) -> Self::Window {
-        (keys.start, Column::load(self, keys, workspace))
+    fn load(&self, keys: Range<usize>, workspace: &Workspace) -> Result<Self::Window> {
+        Ok((keys.start, Column::load(self, keys, workspace)?))
     }
 
     fn answer((first, items): &Self::Window, indices: &[u32], answers: &mut Vec<T>) {
@@ -185,10 +181,9 @@ pub(crate) fn histogram(workspace: &Workspace, indices: &[u32], len: usize) -> R
                 }
                 bins[index as usize - keys.start].fetch_add(1, Relaxed);
             }
-            workspace.passed(size_of_val(part).max(FAULT_BYTES));
             Ok(())
         };
-        each(STAGE, parts, add, |_, _| Ok(()))?;
+        workspace.each(STAGE, parts, add, |_, _| Ok(()))?;
         column.append(from_atomics(bins))?;
     }
     column.finish()

@@ -3,9 +3,12 @@
 
 use std::fs::File;
 use std::io;
+use std::sync::Mutex;
 
 use bytemuck::Zeroable;
 use memmap2::Mmap;
+
+use super::workers::lock;
 
 /// Asks the processor to start loading `slice[index]`. Any index is allowed.
 ///
@@ -68,6 +71,47 @@ pub(crate) fn release_freed() {
     // SAFETY: the call takes no pointer and touches only memory that is free.
     unsafe {
         libc::malloc_trim(0);
+    }
+}
+
+/// While one lives, the allocator keeps little of what is freed.
+///
+/// glibc otherwise keeps up to 64 MiB for each thread, out of reach of [`release_freed`].
+#[derive(Debug)]
+pub(crate) struct Thrift(());
+
+static THRIFTS: Mutex<usize> = Mutex::new(0);
+
+impl Thrift {
+    /// Lets the threads keep about `bytes` between them.
+    pub(crate) fn new(bytes: usize) -> Self {
+        let each = (bytes / rayon::current_num_threads()).clamp(1 << 17, 32 << 20) as i32;
+        let mut thrifts = lock(&THRIFTS);
+        *thrifts += 1;
+        keep_freed_blocks(each, each);
+        Self(())
+    }
+}
+
+impl Drop for Thrift {
+    fn drop(&mut self) {
+        let mut thrifts = lock(&THRIFTS);
+        *thrifts -= 1;
+        if *thrifts == 0 {
+            // Where glibc's own tuning ends up in a program that frees large blocks.
+            keep_freed_blocks(32 << 20, 64 << 20);
+        }
+    }
+}
+
+/// Sets the largest block that the allocator reuses, and how much it keeps at the end of a heap.
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), allow(unused_variables))]
+fn keep_freed_blocks(largest: i32, kept: i32) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the calls take no pointer, and change only where later blocks come from.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, largest);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, kept);
     }
 }
 

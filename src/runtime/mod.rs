@@ -7,5 +7,6 @@ pub(crate) mod join;
 pub(crate) mod mapping;
 pub(crate) mod memory;
 pub(crate) mod pipeline;
+pub(crate) mod system;
 pub mod workers;
 pub(crate) mod workspace;

@@ -51,6 +51,17 @@ pub(crate) fn each<I: Sync, J: Default + Send>(
     stage: &'static str,
     tasks: &[I],
     work: impl Fn(&I, &mut J) -> Result<()> + Sync,
+    commit: impl FnMut(&I, &mut J) -> Result<()> + Send,
+) -> Result<()> {
+    each_at_most(usual_jobs(), stage, tasks, work, commit)
+}
+
+/// [`each`] with at most `jobs` in flight.
+pub(super) fn each_at_most<I: Sync, J: Default + Send>(
+    jobs: usize,
+    stage: &'static str,
+    tasks: &[I],
+    work: impl Fn(&I, &mut J) -> Result<()> + Sync,
     mut commit: impl FnMut(&I, &mut J) -> Result<()> + Send,
 ) -> Result<()> {
     if let [only] = tasks {
@@ -58,7 +69,8 @@ pub(crate) fn each<I: Sync, J: Default + Send>(
         return work(only, job).and_then(|()| commit(only, job));
     }
     let mut indices = 0..tasks.len();
-    stream(
+    stream_at_most(
+        jobs,
         |(index, _): &mut (usize, J)| Ok(indices.next().map(|next| *index = next).is_some()),
         |(index, job)| work(&tasks[*index], job),
         |(index, job)| {

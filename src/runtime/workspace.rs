@@ -5,15 +5,21 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
-
 use super::mapping::Mapping;
-use super::memory;
-use super::pipeline::usual_jobs;
-use super::workers::lock;
+use super::workers::{checkpoint, lock};
+use super::{memory, pipeline, system};
 use crate::error::{Error, Result};
 
 const MIN_BUDGET: usize = 1 << 20;
+
+/// What one job in flight may come to hold, since a row is never shared between jobs.
+const JOB_BYTES: usize = 4 << 20;
+
+/// What a stage needs for each entry of the row that it works on.
+const ROW_BYTES_PER_ID: usize = 40;
+
+/// From this budget on, columns are given huge pages, each of which is resident whole.
+const ROOMY_BUDGET: usize = 512 << 20;
 
 /// How much memory training may use, and where the rest goes.
 ///
@@ -24,6 +30,7 @@ pub struct Workspace {
     budget: usize,
     folder: Option<Arc<Path>>,
     usage: Arc<Usage>,
+    _thrift: Option<Arc<memory::Thrift>>,
 }
 
 #[derive(Debug, Default)]
@@ -32,29 +39,18 @@ struct Usage {
     vocabulary: AtomicUsize,
     disk: AtomicUsize,
     peak_disk: AtomicUsize,
-    passed: AtomicUsize,
+    /// Resident memory when it was last at its lowest.
+    resident: AtomicUsize,
+    steps: AtomicUsize,
     maps: Mutex<Vec<Weak<Mapping>>>,
 }
 
 impl Default for Workspace {
-    /// Four fifths of the memory that is available now, within any container's limit.
+    /// Four fifths of the memory that is available now, within the limits of any container and
+    /// of `ulimit`.
     fn default() -> Self {
-        Self::of(available_memory().map_or(2 << 30, |bytes| bytes / 5 * 4).max(64 << 20))
+        Self::of(system::available_memory().map_or(2 << 30, |bytes| bytes / 5 * 4).max(32 << 20))
     }
-}
-
-/// The bytes that this process could still allocate, if the system tells.
-pub(crate) fn available_memory() -> Option<usize> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory();
-    let own_limits = sysinfo::get_current_pid().ok().and_then(|pid| {
-        let nothing = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
-        system.process(pid)?.cgroup_limits()
-    });
-    let limits = [own_limits, system.cgroup_limits()].into_iter().flatten();
-    let left = limits.map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    left.fold(system.available_memory(), u64::min).try_into().ok()
 }
 
 impl Workspace {
@@ -74,7 +70,8 @@ impl Workspace {
             let problem = format!("{bytes} bytes is too small to work in; give at least 1M");
             return Err(Error::parameter("memory budget", problem));
         }
-        Ok(Self::of(bytes))
+        let workspace = Self::of(bytes);
+        Ok(Self { _thrift: Some(Arc::new(memory::Thrift::new(workspace.slack()))), ..workspace })
     }
 
     /// Puts temporary files in `folder` instead of the system's temporary folder.
@@ -90,7 +87,7 @@ impl Workspace {
     }
 
     fn of(budget: usize) -> Self {
-        Self { budget, folder: None, usage: Arc::default() }
+        Self { budget, folder: None, usage: Arc::default(), _thrift: None }
     }
 
     /// For work on a model that is in memory already.
@@ -98,13 +95,26 @@ impl Workspace {
         Self::of(usize::MAX / 2)
     }
 
-    // The budget is split three ways: a quarter for finished columns, an eighth for the jobs in
-    // flight, and the rest for the vocabulary and one stage's working tables.
+    // An eighth of the budget is for the jobs in flight. The vocabulary comes next, with room for
+    // a row that has every word. Of the rest, finished columns get up to a quarter of the budget,
+    // and one stage's working tables all that is left.
+
+    fn unreserved(&self) -> usize {
+        (self.budget - self.job_room()).saturating_sub(self.usage.vocabulary.load(Relaxed))
+    }
+
+    /// Memory that is not needed but may stay resident, because giving it back takes time.
+    fn slack(&self) -> usize {
+        (self.budget / 32).max(10 << 20)
+    }
+
+    fn column_room(&self) -> usize {
+        (self.budget / 4).min(self.unreserved() / 3)
+    }
 
     /// Bytes that one stage may use for its working tables.
     pub(crate) fn room(&self) -> usize {
-        let room = self.budget - self.budget / 4 - self.budget / 8;
-        room.saturating_sub(self.usage.vocabulary.load(Relaxed)).max(self.budget / 32)
+        (self.unreserved() - self.column_room()).max(self.budget / 32)
     }
 
     /// Bytes that the jobs in flight may use together.
@@ -112,18 +122,24 @@ impl Workspace {
         self.budget / 8
     }
 
-    /// How many jobs of `bytes` each may be in flight.
-    pub(crate) fn jobs(&self, bytes: usize) -> usize {
-        (self.job_room() / bytes).clamp(3, usual_jobs())
+    /// How many jobs may be in flight. A small budget leaves some of many threads idle.
+    pub(crate) fn jobs(&self) -> usize {
+        (self.job_room() / JOB_BYTES).clamp(3, pipeline::usual_jobs())
     }
 
     /// How many n-grams one job should handle.
     pub(crate) fn chunk_len(&self) -> usize {
-        (self.budget / 4096 / rayon::current_num_threads()).clamp(256, 1 << 14)
+        (self.job_room() / self.jobs() / 256).clamp(256, 1 << 14)
     }
 
-    pub(crate) fn hold_vocabulary(&self, bytes: usize) -> Result<()> {
-        self.usage.vocabulary.store(bytes, Relaxed);
+    /// Whether a column may reserve all it could need, in huge pages.
+    pub(super) fn is_roomy(&self) -> bool {
+        self.budget >= ROOMY_BUDGET && system::address_space_limit().is_none()
+    }
+
+    /// Charges a vocabulary of `len` ids and `bytes` to the budget, in place of any before it.
+    pub(crate) fn hold_vocabulary(&self, len: usize, bytes: usize) -> Result<()> {
+        self.usage.vocabulary.store(bytes + len * ROW_BYTES_PER_ID, Relaxed);
         if bytes > self.budget / 2 {
             return Err(Error::Limit(format!(
                 "the memory budget of {} MiB is too small: the vocabulary may take half, and has \
@@ -140,6 +156,15 @@ impl Workspace {
     }
 
     pub(crate) fn temp_error(&self, error: std::io::Error) -> Error {
+        if error.kind() == std::io::ErrorKind::OutOfMemory
+            && let Some(limit) = system::address_space_limit()
+        {
+            return Error::Limit(format!(
+                "the tables, even on disk, need more address space than the {} MiB that ulimit \
+                 allows; raise that, and bound memory with --memory instead",
+                limit >> 20
+            ));
+        }
         Error::io("use the temporary folder", self.folder(), error)
     }
 
@@ -147,24 +172,54 @@ impl Workspace {
         self.folder.as_deref().map_or_else(tempfile::env::temp_dir, Path::to_owned)
     }
 
-    /// Has the pages of `map` counted against the budget; see [`Self::passed`].
+    /// Has the pages of `map` counted against the budget; see [`Self::page_out`].
     pub(crate) fn watch(&self, map: &Arc<Mapping>) {
         let mut maps = lock(&self.usage.maps);
         maps.retain(|map| map.strong_count() > 0);
         maps.push(Arc::downgrade(map));
     }
 
-    /// Notes that a stage went through `bytes` of columns. Now and then this gives the pages of
-    /// mapped files and of freed tables back, which keeps resident memory within the budget.
-    pub(crate) fn passed(&self, bytes: usize) {
-        let before = self.usage.passed.fetch_add(bytes, Relaxed);
-        let every = |step: usize| before / step != before.wrapping_add(bytes) / step;
-        if every((self.budget / 32).max(4 << 20)) {
-            memory::release_freed();
+    /// [`pipeline::each`] within the budget.
+    pub(crate) fn each<I: Sync, J: Default + Send>(
+        &self,
+        stage: &'static str,
+        tasks: &[I],
+        work: impl Fn(&I, &mut J) -> Result<()> + Sync,
+        commit: impl FnMut(&I, &mut J) -> Result<()> + Send,
+    ) -> Result<()> {
+        let work = |task: &I, job: &mut J| work(task, job).inspect(|()| self.page_out());
+        pipeline::each_at_most(self.jobs(), stage, tasks, work, commit)
+    }
+
+    /// [`Self::each`] for work that must be done in order, on this thread.
+    pub(crate) fn in_turn<I>(
+        &self,
+        tasks: impl IntoIterator<Item = I>,
+        mut work: impl FnMut(I) -> Result<()>,
+    ) -> Result<()> {
+        tasks.into_iter().try_for_each(|task| {
+            checkpoint()?;
+            work(task).inspect(|()| self.page_out())
+        })
+    }
+
+    /// Gives back the pages of mapped files and of freed tables, if resident memory has grown by
+    /// a small part of the budget. It is measured, because reading one byte of a file can map
+    /// megabytes.
+    fn page_out(&self) {
+        let usage = &self.usage;
+        let steps = usage.steps.fetch_add(1, Relaxed) + 1;
+        if lock(&usage.maps).is_empty() && !steps.is_multiple_of(16) {
+            return;
         }
-        if every(self.budget / 64) {
-            let maps: Vec<_> = lock(&self.usage.maps).iter().filter_map(Weak::upgrade).collect();
+        let resident = || system::resident_memory().unwrap_or(steps << 20);
+        let now = resident();
+        let lowest = usage.resident.fetch_min(now, Relaxed);
+        if now.saturating_sub(lowest) > self.slack() {
+            let maps: Vec<_> = lock(&usage.maps).iter().filter_map(Weak::upgrade).collect();
             maps.iter().for_each(|map| map.release());
+            memory::release_freed();
+            usage.resident.store(resident(), Relaxed);
         }
     }
 }
@@ -185,11 +240,18 @@ impl Lease {
     /// Takes `bytes` of memory, and says whether the budget allows it.
     pub(crate) fn take_memory(&mut self, bytes: usize) -> bool {
         self.memory += bytes;
-        self.workspace.usage.columns.fetch_add(bytes, Relaxed) + bytes <= self.workspace.budget / 4
+        self.workspace.usage.columns.fetch_add(bytes, Relaxed) + bytes
+            <= self.workspace.column_room()
+    }
+
+    pub(crate) fn give_back_memory(&mut self, bytes: usize) {
+        let bytes = bytes.min(self.memory);
+        self.memory -= bytes;
+        self.workspace.usage.columns.fetch_sub(bytes, Relaxed);
     }
 
     pub(crate) fn free_memory(&mut self) {
-        self.workspace.usage.columns.fetch_sub(std::mem::take(&mut self.memory), Relaxed);
+        self.give_back_memory(self.memory);
     }
 
     pub(crate) fn take_disk(&mut self, bytes: usize) {

@@ -6,7 +6,6 @@ use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::Join;
-use crate::runtime::pipeline::each;
 use crate::trie::Trie;
 
 /// What is packed.
@@ -104,10 +103,9 @@ fn write_links(
     places: Option<(&Column<u32>, &Column<u32>)>,
     image: &mut Image<'_>,
 ) -> Result<()> {
-    let (suffixes, chunks) = (trie.suffixes(level)?, trie.chunks(level));
+    let (suffixes, chunks) = (trie.suffixes(level)?, trie.chunks(level)?);
     let Some((places, below)) = places else {
-        return chunks.iter().try_for_each(|chunk| {
-            trie.workspace.passed(4 * chunk.entries.len());
+        return trie.workspace.in_turn(chunks, |chunk| {
             image.put(bytemuck::cast_slice(&suffixes[chunk.entries.clone()]))
         });
     };
@@ -115,12 +113,11 @@ fn write_links(
         |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
     let below = Join::new(&trie.workspace, &below, chunks.len(), ask)?;
     let (mut links, mut first_slot) = (Vec::new(), 0);
-    each(
+    trie.workspace.each(
         "Packing",
         &chunks,
         |chunk, targets: &mut Vec<u32>| {
             below.answer(chunk.number, &suffixes[chunk.entries.clone()], targets);
-            trie.workspace.passed(12 * targets.len());
             Ok(())
         },
         |chunk, targets| {

@@ -28,6 +28,8 @@ pub(crate) struct Pieces {
     pub(crate) spans: Vec<Span>,
     /// The length of `bytes` without its padding.
     used: usize,
+    /// The most that the memo of subwords may take, if memory is short.
+    pub(crate) memo_bytes: Option<usize>,
     #[cfg(feature = "subword")]
     pub(super) memo: Memo,
 }

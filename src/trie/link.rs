@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::runtime::column::{Column, ColumnBuilder};
 use crate::runtime::join::{Join, Lookup};
 use crate::runtime::memory::prefetch;
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 
 impl Trie {
@@ -47,7 +46,7 @@ impl Trie {
         below: &[u32],
         orphans: &mut Vec<(usize, usize)>,
     ) -> Result<Column<u32>> {
-        let (this, chunks) = (&self.levels[level], self.chunks(level));
+        let (this, chunks) = (&self.levels[level], self.chunks(level)?);
         let ask = |number: usize, parents: &mut Vec<u32>, queries: &mut Vec<[u32; 2]>| {
             let chunk = &chunks[number];
             this.parents(chunk.rows.clone(), chunk.entries.clone(), parents);
@@ -64,13 +63,12 @@ impl Trie {
             |number, queries| ask(number, &mut Vec::new(), queries),
         )?;
         let mut links = ColumnBuilder::new(&self.workspace, this.len());
-        each(
+        self.workspace.each(
             "Linking",
             &chunks,
             |chunk, (queries, found): &mut (Vec<[u32; 2]>, Vec<u32>)| {
                 ask(chunk.number, found, queries);
                 join.answer(chunk.number, queries, found);
-                self.workspace.passed(8 * chunk.rows.len());
                 Ok(())
             },
             |chunk, (_, found)| {
@@ -111,18 +109,18 @@ impl<'a> Lookup for &'a Level {
         if *parent == ABSENT { 0 } else { *parent as usize }
     }
 
-    fn windows(&self, room: usize) -> Vec<Range<usize>> {
-        let size =
-            if self.words.in_memory() && self.starts.in_memory() { usize::MAX } else { room / 4 };
-        self.cut(size, &Workspace::unbounded()).into_iter().map(|chunk| chunk.rows).collect()
+    fn windows(&self, workspace: &Workspace) -> Result<Vec<Range<usize>>> {
+        let in_memory = self.words.in_memory() && self.starts.in_memory();
+        let size = if in_memory { usize::MAX } else { workspace.room() / size_of::<u32>() };
+        Ok(self.cut(size, workspace)?.into_iter().map(|chunk| chunk.rows).collect())
     }
 
-    fn load(&self, rows: Range<usize>, workspace: &Workspace) -> Rows<'a> {
+    fn load(&self, rows: Range<usize>, workspace: &Workspace) -> Result<Rows<'a>> {
         let (starts, words) = rayon::join(
             || self.starts.load(rows.start..rows.end + 1, workspace),
             || self.words.load(self.entries(rows.clone()), workspace),
         );
-        Rows { first_row: rows.start, starts, words }
+        Ok(Rows { first_row: rows.start, starts: starts?, words: words? })
     }
 
     fn answer(rows: &Rows<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {

@@ -184,7 +184,6 @@ impl Listing {
     ) {
         self.spell_parents(trie, level, chunk.rows.clone(), spellings);
         self.extend(trie, level, chunk, spellings, write);
-        trie.workspace.passed(32 * (chunk.rows.len() + chunk.entries.len()));
     }
 
     /// Leaves in `self.this` the text of `rows`, the parents of some n-grams of `level`.

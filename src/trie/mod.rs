@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::error::{Error, Result};
-use crate::runtime::column::{Column, ColumnBuilder};
+use crate::runtime::column::{Column, ColumnBuilder, ranges};
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::Id;
 
@@ -120,27 +120,35 @@ impl Level {
     }
 
     /// Cuts the rows so that each piece has about `size` rows and entries together.
-    pub(crate) fn cut(&self, size: usize, workspace: &Workspace) -> Vec<Chunk> {
-        let (starts, mut chunks, mut first) = (&self.starts[..], Vec::new(), 0);
-        while first + 1 < starts.len() {
-            let (mut low, mut high) =
-                (first + 1, (starts.len() - 1).min(first.saturating_add(size)));
-            while low < high {
-                let middle = (low + high).div_ceil(2);
-                match middle - first + (starts[middle] - starts[first]) as usize <= size {
-                    true => low = middle,
-                    false => high = middle - 1,
-                }
+    pub(crate) fn cut(&self, size: usize, workspace: &Workspace) -> Result<Vec<Chunk>> {
+        let rows = self.starts.len() - 1;
+        let mut first = 0;
+        let pieces = std::iter::from_fn(|| {
+            let end = (first < rows).then(|| self.end_of_piece(first, size))?;
+            Some(std::mem::replace(&mut first, end)..end)
+        });
+        let mut chunks = Vec::new();
+        workspace.in_turn(pieces, |rows| {
+            chunks.push(Chunk { number: chunks.len(), entries: self.entries(rows.clone()), rows });
+            Ok(())
+        })?;
+        Ok(chunks)
+    }
+
+    /// The end of the most rows from `first` that, with their entries, number at most `size`.
+    /// There is always one row.
+    fn end_of_piece(&self, first: usize, size: usize) -> usize {
+        let mut low = first + 1;
+        let mut high = (self.starts.len() - 1).min(first.saturating_add(size));
+        while low < high {
+            let middle = (low + high).div_ceil(2);
+            if middle - first + self.entries(first..middle).len() <= size {
+                low = middle;
+            } else {
+                high = middle - 1;
             }
-            chunks.push(Chunk {
-                number: chunks.len(),
-                rows: first..low,
-                entries: self.entries(first..low),
-            });
-            workspace.passed(4 * (low - first));
-            first = low;
         }
-        chunks
+        low
     }
 }
 
@@ -158,8 +166,22 @@ impl Trie {
         self.levels[0].words.check()
     }
 
-    pub(crate) fn chunks(&self, level: usize) -> Vec<Chunk> {
+    pub(crate) fn chunks(&self, level: usize) -> Result<Vec<Chunk>> {
         self.levels[level].cut(self.workspace.chunk_len(), &self.workspace)
+    }
+
+    /// [`Self::chunks`] for work that need not see a row whole, and so can share out a long one.
+    pub(crate) fn even_chunks(&self, level: usize) -> Result<Vec<Chunk>> {
+        let mut chunks = Vec::new();
+        for chunk in self.chunks(level)? {
+            for part in ranges(chunk.entries.len(), self.workspace.chunk_len()) {
+                let entries = chunk.entries.start + part.start..chunk.entries.start + part.end;
+                // Only a chunk of one row can be longer than a part.
+                debug_assert!(part.len() == chunk.entries.len() || chunk.rows.len() == 1);
+                chunks.push(Chunk { number: chunks.len(), rows: chunk.rows.clone(), entries });
+            }
+        }
+        Ok(chunks)
     }
 
     /// How many n-grams of `level` start with BOS. They come first.
@@ -177,14 +199,28 @@ impl Trie {
     }
 }
 
-/// The n-gram at `index` of the last of `levels`.
-pub(crate) fn ngram(levels: &[Level], mut index: usize) -> Vec<Id> {
-    let mut ngram = vec![0; levels.len()];
-    for (level, word) in levels.iter().zip(&mut ngram).rev() {
-        *word = level.words[index];
-        index = level.parent(index);
+/// The words of `entries` of the last of `levels`, one n-gram after another.
+pub(crate) fn ngrams(levels: &[Level], entries: Range<usize>) -> Vec<Id> {
+    let order = levels.len();
+    let mut words = vec![0; order * entries.len()];
+    let mut ancestors = Vec::from_iter(entries);
+    for (place, level) in levels.iter().enumerate().rev() {
+        // The ancestors never decrease, so each search for a row starts from the one before.
+        let mut row = ancestors.first().map_or(0, |&first| level.parent(first));
+        for (ancestor, ngram) in ancestors.iter_mut().zip(words.chunks_mut(order)) {
+            ngram[place] = level.words[*ancestor];
+            while level.row(row).end <= *ancestor {
+                row += 1;
+            }
+            *ancestor = row;
+        }
     }
-    ngram
+    words
+}
+
+/// The n-gram at `index` of the last of `levels`.
+pub(crate) fn ngram(levels: &[Level], index: usize) -> Vec<Id> {
+    ngrams(levels, index..index + 1)
 }
 
 pub(crate) struct LevelBuilder {

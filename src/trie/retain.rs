@@ -5,7 +5,6 @@ use bytemuck::Pod;
 use super::{LevelBuilder, Trie};
 use crate::error::Result;
 use crate::runtime::column::{Column, ColumnBuilder, ranges};
-use crate::runtime::pipeline::each;
 use crate::vocabulary::token::Id;
 
 /// Says whether the n-gram at a level and index stays. The parent of one that stays must too.
@@ -19,9 +18,9 @@ impl Trie {
     pub(crate) fn retain(&self, order: usize, keep: &impl Keep, ids: &[Id]) -> Result<Self> {
         let levels = self.levels[..order].iter().enumerate().map(|(level, old)| {
             let mut new = LevelBuilder::new(&self.workspace, level, 0);
-            each(
+            self.workspace.each(
                 "Pruning",
-                &self.chunks(level),
+                &self.chunks(level)?,
                 |chunk, (starts, words): &mut (Vec<u32>, Vec<Id>)| {
                     starts.clear();
                     words.clear();
@@ -32,7 +31,6 @@ impl Trie {
                         let kept = old.row(parent).filter(|&at| keep(level, at));
                         words.extend(kept.map(|at| ids[old_words[at] as usize]));
                     }
-                    self.workspace.passed(8 * (chunk.rows.len() + chunk.entries.len()));
                     Ok(())
                 },
                 |_, (starts, words)| new.push(starts, words),
@@ -50,13 +48,12 @@ impl Trie {
     ) -> Result<Vec<Column<V>>> {
         let retained = columns.into_iter().enumerate().map(|(level, old)| {
             let (old, mut new) = (&old[..], ColumnBuilder::new(&self.workspace, 0));
-            each(
+            self.workspace.each(
                 "Pruning",
                 &ranges(old.len(), self.workspace.chunk_len()),
                 |range, kept: &mut Vec<V>| {
                     kept.clear();
                     kept.extend(range.clone().filter(|&at| keep(level, at)).map(|at| old[at]));
-                    self.workspace.passed(12 * range.len());
                     Ok(())
                 },
                 |_, kept| new.push(kept),

@@ -15,7 +15,6 @@ use crate::error::Result;
 use crate::runtime::column::ranges;
 use crate::runtime::join::{atomic_zeros, from_atomics};
 use crate::runtime::memory::prefetch;
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::{BOS, Id};
 
@@ -159,7 +158,7 @@ impl Pile<'_> {
             (1..self.order).map(|k| LevelBuilder::new(workspace, k, expected)).collect();
         let mut tallies: Vec<_> =
             (0..self.order).map(|_| TallyBuilder::new(workspace, expected)).collect();
-        each(
+        workspace.each(
             "Sorting",
             &tasks,
             |words, job: &mut Job| {

@@ -5,6 +5,7 @@ pub(crate) use super::sort::Run;
 use super::sort::{Pile, push_number};
 use super::tally::{TallyBuilder, add};
 use super::union::{Member, Source, union};
+use super::{Level, ngrams};
 use crate::error::Result;
 use crate::runtime::memory;
 use crate::runtime::workspace::Workspace;
@@ -15,6 +16,9 @@ const FAN_IN: usize = 16;
 
 /// Ids of text that are buffered at a time, which bounds how far the buffer can overfill.
 const TEXT_STEP: usize = 1 << 15;
+
+/// What a merge needs for each entry of the rows that it joins, in all its jobs together.
+const MERGE_BYTES_PER_ENTRY: usize = 96;
 
 /// N-grams that each carry a number of their own.
 #[derive(Default)]
@@ -95,9 +99,41 @@ impl Sorter {
 
     /// Adds a finished run, whose ids `ids` translates.
     pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, vocabulary_len: usize) -> Result<()> {
+        if self.merged_rows_could_overflow(&run, &ids, vocabulary_len) {
+            return self.add_as_lists(&run, &ids, vocabulary_len);
+        }
         let same = ids.iter().copied().eq(0..ids.len() as Id);
         self.parts.push(Part { run, ids: (!same).then_some(ids), generation: 0 });
         self.merge_generations(vocabulary_len)
+    }
+
+    /// Where `ids` makes many words one, as UNK, a merge holds the rows of all of them at once.
+    /// Those have at most one entry for each time that such a word occurs.
+    fn merged_rows_could_overflow(&self, run: &Run, ids: &[Id], vocabulary_len: usize) -> bool {
+        let mut is_taken = vec![false; vocabulary_len];
+        let merged =
+            (0..ids.len()).filter(|&old| std::mem::replace(&mut is_taken[ids[old] as usize], true));
+        let occurrences = merged.fold(0u64, |sum, old| sum.saturating_add(run.tallies[0].get(old)));
+        let longest_level = run.trie.levels.iter().map(Level::len).fold(0, usize::max);
+        occurrences.min(longest_level as u64)
+            > (self.workspace.room() / MERGE_BYTES_PER_ENTRY) as u64
+    }
+
+    /// The slower way to add a run, which needs no more memory however its words are merged.
+    fn add_as_lists(&mut self, run: &Run, ids: &[Id], vocabulary_len: usize) -> Result<()> {
+        let workspace = self.workspace.clone();
+        for (level, tally) in run.tallies.iter().enumerate() {
+            workspace.in_turn(run.trie.even_chunks(level)?, |chunk| {
+                let mut words = ngrams(&run.trie.levels[..=level], chunk.entries.clone());
+                words.iter_mut().for_each(|word| *word = ids[*word as usize]);
+                let mut list = List::default();
+                for (ngram, index) in words.chunks(level + 1).zip(chunk.entries) {
+                    list.push(ngram, tally.get(index));
+                }
+                self.add_list(&list, vocabulary_len)
+            })?;
+        }
+        run.trie.check()
     }
 
     fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {

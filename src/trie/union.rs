@@ -11,7 +11,6 @@ use bytemuck::{Pod, Zeroable};
 use super::{Level, LevelBuilder, Trie};
 use crate::error::{Error, Result};
 use crate::runtime::column::{Column, ColumnBuilder, ranges};
-use crate::runtime::pipeline::each;
 use crate::runtime::workspace::Workspace;
 use crate::vocabulary::token::{BOS, Id};
 
@@ -120,7 +119,7 @@ pub(crate) fn union<R: Rows, P: Send>(
         let mut builder = LevelBuilder::new(workspace, level, expected);
         let mut members = ColumnBuilder::new(workspace, expected);
         let mut next_tasks: Vec<Task> = Vec::new();
-        each(
+        workspace.each(
             "Merging",
             &tasks,
             |task, job: &mut Job<P>| {

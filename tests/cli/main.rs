@@ -14,6 +14,8 @@ mod help;
 #[cfg(unix)]
 mod manual;
 #[cfg(target_os = "linux")]
+mod memory;
+#[cfg(target_os = "linux")]
 mod overwriting;
 mod pipes;
 mod real_files;

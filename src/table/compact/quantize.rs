@@ -1,5 +1,6 @@
 //! Replacing weights by codes of a few bits.
 
+use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::workspace::Workspace;
 
@@ -30,16 +31,16 @@ fn exact_code<F: Float>(weight: F) -> Option<u64> {
 impl<F: Float> Codebook<F> {
     /// Codes are spread in proportion to the cube root of the density of `weights`, which gives
     /// the least squared error, and each stands for the mean of its weights, which avoids bias.
-    pub(super) fn fit(weights: &[F], bits: u8, workspace: &Workspace) -> Self {
+    pub(super) fn fit(weights: &[F], bits: u8, workspace: &Workspace) -> Result<Self> {
         let (mut cells, mut used) = (bytemuck::zeroed_vec::<[f64; 2]>(CELLS), Vec::new());
-        for part in weights.chunks(1 << 16) {
+        workspace.in_turn(weights.chunks(1 << 16), |part| {
             for &weight in part.iter().filter(|&&weight| exact_code(weight).is_none()) {
                 let [count, sum] = &mut cells[cell(weight)];
                 used.extend((*count == 0.0).then(|| cell(weight)));
                 (*count, *sum) = (*count + 1.0, *sum + weight.as_f64());
             }
-            workspace.passed(size_of_val(part));
-        }
+            Ok(())
+        })?;
         used.sort_unstable();
         // A cell's share grows with the gap before it, so that outliers get codes of their own.
         let gap = |at: usize| (used[at] - used[at.saturating_sub(1)]).max(1) as f64;
@@ -63,7 +64,7 @@ impl<F: Float> Codebook<F> {
             shares_left -= taken;
             values.extend((at > first).then(|| F::of(sum / count)));
         }
-        Self { values, codes }
+        Ok(Self { values, codes })
     }
 
     #[inline]

@@ -5,7 +5,6 @@ use super::{BLOCK, CompactLevel, NGRAM_BITS, UNIGRAM_BITS};
 use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::column::{ColumnBuilder, ranges};
-use crate::runtime::pipeline::each;
 use crate::table::pack::{Columns, Image};
 use crate::table::{bits_for, mask};
 use std::ops::Range;
@@ -35,8 +34,10 @@ pub(in crate::table) fn write_level<F: Float>(
     let [prob_bits, backoff_bits] = if level == 0 { UNIGRAM_BITS } else { NGRAM_BITS };
     let (probs, backoffs) = rayon::join(
         || Codebook::fit(ln_probs, prob_bits, workspace),
-        || ln_backoffs.map(|all| (Codebook::fit(all, backoff_bits, workspace), all)),
+        || ln_backoffs.map(|all| Ok((Codebook::fit(all, backoff_bits, workspace)?, all))),
     );
+    let probs = probs?;
+    let backoffs = backoffs.transpose()?;
     let mut stored = CompactLevel {
         slots: words.len() as u32,
         word_bits: if level == 0 { 0 } else { bits_for(trie.levels[0].len() - 1) },
@@ -55,13 +56,12 @@ pub(in crate::table) fn write_level<F: Float>(
         (backoff << prob_bits | probs.code(ln_probs[at])) << stored.word_bits
             | u64::from(words[at]) & mask(stored.word_bits)
     };
-    each(
+    workspace.each(
         "Packing",
         &chunks,
         |range: &Range<usize>, packed: &mut Vec<u64>| {
             packed.clear();
             pack_bits(packed, stored.bit(1) as u8, range.clone().map(record));
-            workspace.passed(12 * range.len());
             Ok(())
         },
         |_, packed| image.put(bytemuck::cast_slice(packed)),
@@ -71,7 +71,7 @@ pub(in crate::table) fn write_level<F: Float>(
         let starts = &trie.levels[level + 1].starts[..];
         let (mut blocks, mut packed, mut word) =
             (ColumnBuilder::<[u32; 2]>::new(workspace, 0), vec![], 0);
-        for range in chunks {
+        workspace.in_turn(chunks, |range| {
             let mut headers = Vec::new();
             packed.clear();
             for (&base, ends) in starts[range.clone()]
@@ -86,10 +86,9 @@ pub(in crate::table) fn write_level<F: Float>(
                 headers.push([base, word]);
                 word += u32::from(width);
             }
-            workspace.passed(4 * range.len());
             blocks.push(&headers)?;
-            image.put(bytemuck::cast_slice(&packed))?;
-        }
+            image.put(bytemuck::cast_slice(&packed))
+        })?;
         blocks.push(&[[0, word]])?;
         stored.blocks = image.section(bytemuck::cast_slice(&blocks.finish()?))?;
     }

@@ -4,7 +4,6 @@ use super::{CAPACITY, FastLevel, StoredFastLevel, WINDOW, class_for, home};
 use crate::error::Result;
 use crate::float::Float;
 use crate::runtime::column::ColumnBuilder;
-use crate::runtime::pipeline::each;
 use crate::table::bits_for;
 use crate::table::pack::{Columns, Image};
 use crate::trie::{self, MAX_NGRAMS, too_many};
@@ -67,16 +66,15 @@ pub(in crate::table) fn write_level<F: Float>(
 ) -> Result<StoredFastLevel> {
     let (trie, workspace) = (columns.trie, &columns.trie.workspace);
     let (this, next) = (&trie.levels[level], trie.levels[..columns.order()].get(level + 1));
-    let chunks = trie.chunks(level);
+    let chunks = trie.chunks(level)?;
     // Where each chunk starts among the slots of this level and of the next.
     let mut firsts = vec![[0, 0]];
-    each(
+    workspace.each(
         "Packing",
         &chunks,
         |chunk, slots: &mut [usize; 2]| {
             slots[0] = if level == 0 { this.len() } else { slots_in(this, chunk.rows.clone()) };
             slots[1] = next.map_or(0, |next| slots_in(next, chunk.entries.clone()));
-            workspace.passed(4 * (chunk.rows.len() + chunk.entries.len()));
             Ok(())
         },
         |chunk, slots| {
@@ -98,7 +96,7 @@ pub(in crate::table) fn write_level<F: Float>(
     let packed =
         FastLevel::<F>::new(&stored, next.is_none(), usize::MAX).ok_or_else(|| too_many(level))?;
     let wants_places = places.is_some();
-    each(
+    workspace.each(
         "Packing",
         &chunks,
         |chunk, job: &mut Job| {
@@ -146,7 +144,6 @@ pub(in crate::table) fn write_level<F: Float>(
                     job.places[(slot & !SPILLED) as usize - 1] = (first_slot + at) as u32;
                 }
             }
-            workspace.passed(20 * words.len());
             Ok(())
         },
         |_, job| {

@@ -15,6 +15,7 @@ use crate::io::input::Input;
 
 /// Words that a [`Memo`] holds before it starts again.
 const MEMO_WORDS: usize = 1 << 18;
+const MEMO_BYTES_PER_WORD: usize = 128;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "Arc<str>", into = "Arc<str>")]
@@ -61,7 +62,8 @@ impl Subword {
         }
         let mut memo = std::mem::take(&mut pieces.memo);
         let is_ours = memo.owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, &self.json));
-        if !is_ours || memo.words.len() > MEMO_WORDS {
+        let room = pieces.memo_bytes.map_or(usize::MAX, |bytes| bytes / MEMO_BYTES_PER_WORD);
+        if !is_ours || memo.words.len() > MEMO_WORDS.min(room) {
             memo = Memo { owner: Some(Arc::clone(&self.json)), ..Memo::default() };
         }
         for word in words(text) {
