@@ -14,10 +14,13 @@ mod train;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::ops::ControlFlow;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
+#[cfg(unix)]
+use crate::runtime::interrupt::Interrupts;
 use crate::{Error, Result, workers};
 
 /// Train, evaluate and use n-gram language models.
@@ -75,9 +78,20 @@ pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
         }
     };
     let terminal = Terminal::new(command.prints_as_it_goes());
-    let result =
-        workers::run(threads, || command.run(&terminal), |progress| terminal.show(progress));
+    #[cfg(unix)]
+    let interrupts = (!command.prints_as_it_goes()).then(Interrupts::catch);
+    let watch = |progress| {
+        terminal.show(progress);
+        #[cfg(unix)]
+        if interrupts.as_ref().is_some_and(Interrupts::has_come) {
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
+    };
+    let result = workers::run(threads, || command.run(&terminal), watch);
     terminal.finish();
+    #[cfg(unix)]
+    drop(interrupts);
     match result {
         Ok(()) => 0,
         Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => 0,

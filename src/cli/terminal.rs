@@ -1,7 +1,6 @@
 //! Progress and messages on standard error, and reports on standard output.
 
 use std::io::{self, IsTerminal, Write};
-use std::ops::ControlFlow;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -21,7 +20,7 @@ impl Terminal {
         Self { bar: bar.with_finish(ProgressFinish::AndClear) }
     }
 
-    pub(super) fn show(&self, progress: Progress) -> ControlFlow<()> {
+    pub(super) fn show(&self, progress: Progress) {
         if !(self.bar.is_hidden() || self.bar.is_finished() || progress.stage.is_empty()) {
             let template = match progress.total {
                 Some(_) => "{msg:>10} [{bar:40}] {percent:>3}% {elapsed}",
@@ -35,7 +34,6 @@ impl Terminal {
             });
             self.bar.set_message(progress.stage);
         }
-        ControlFlow::Continue(())
     }
 
     pub(super) fn finish(&self) {

@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod bus_error;
 pub(crate) mod column;
+#[cfg(all(unix, feature = "cli"))]
+pub(crate) mod interrupt;
 pub(crate) mod join;
 pub(crate) mod mapping;
 pub(crate) mod memory;

@@ -100,3 +100,17 @@ fn a_full_disk_behind_standard_output_is_an_error_with_a_remedy() {
         assert_error(&output, &["standard output", "free some space"]);
     }
 }
+
+#[test]
+fn ctrl_c_ends_a_run_that_waits_for_input_and_leaves_the_old_file() {
+    use std::os::unix::process::ExitStatusExt;
+    let shell = Shell::with_model();
+    // SIGTERM is handled as SIGINT is, and unlike it is never ignored in a background job.
+    assert_untouched(&shell, "old.txt", || {
+        let mut child = shell.spawn("filter model.tg - --annotate -o old.txt");
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(&shell.read("train.txt").repeat(10)).unwrap();
+        Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(15));
+    });
+}
