@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::Vocabulary;
 use super::token::Word;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 use crate::io::input::Input;
 use crate::text::markers::MARKERS;
 use crate::text::tokenizer::Tokenizer;
@@ -32,7 +32,7 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// another letter case than its corpus, or to have hardly a word in common with it.
     ///
     /// # Errors
-    /// If the list cannot be read, or is empty.
+    /// If the list cannot be read, is empty, or is a table with a line that is no row.
     pub fn from_word_list(list: impl Into<Input>, tokenizer: Tokenizer) -> Result<Self> {
         let list = list.into();
         let name = list.name().to_owned();
@@ -42,7 +42,7 @@ impl<T: Word + ?Sized> Vocabulary<T> {
             Ok(())
         })?;
         let mut vocabulary = Self::default().with_tokenizer(tokenizer.clone());
-        for word in listed_words(&lines) {
+        for word in listed_words(&lines).map_err(|problem| Error::file(&name, problem))? {
             for token in tokens_of(&word, &tokenizer)? {
                 vocabulary.intern_word(&token, true)?;
             }
@@ -68,14 +68,16 @@ fn tokens_of(word: &str, tokenizer: &Tokenizer) -> Result<Vec<String>> {
     }
 }
 
-fn listed_words(lines: &[String]) -> Vec<String> {
+fn listed_words(lines: &[String]) -> Result<Vec<String>, String> {
     let lists_space = lines.iter().any(|line| line == " " || is_numbered_space(line));
     let lines = lines.iter().filter(|line| !is_numbered_space(line) && !line.starts_with(";;;"));
     let lines: Vec<&str> = lines.map(|line| line.trim_ascii()).filter(|l| !l.is_empty()).collect();
     let rows: Vec<Vec<&str>> =
         lines.iter().map(|line| line.split_ascii_whitespace().collect()).collect();
-    let mut words = delimited_words(&lines)
-        .unwrap_or_else(|| spaced_words(&lines, &rows).into_iter().map(str::to_owned).collect());
+    let mut words = match [',', ';'].into_iter().find(|&delimiter| is_table(&lines, delimiter)) {
+        Some(delimiter) => table_words(&lines, delimiter)?,
+        None => spaced_words(&lines, &rows).into_iter().map(str::to_owned).collect(),
+    };
     let is_symbol_table = words.iter().any(|word| word == "#0");
     words.retain(|word| {
         let is_disambiguator = is_symbol_table && word.strip_prefix('#').is_some_and(is_number);
@@ -83,7 +85,7 @@ fn listed_words(lines: &[String]) -> Vec<String> {
         !(is_disambiguator || is_marker || word == "<eps>" || word == "<epsilon>")
     });
     words.extend(lists_space.then(|| " ".to_owned()));
-    words
+    Ok(words)
 }
 
 /// The words of lines whose fields, which are `rows`, are parted by white space.
@@ -94,7 +96,7 @@ fn spaced_words<'a>(lines: &[&str], rows: &[Vec<&'a str>]) -> Vec<&'a str> {
         [header, body @ ..]
             if header.len() == 2 && body.len() > 1 && body.iter().all(number_last) =>
         {
-            let rows = if number_last(header) { rows } else { body };
+            let rows = if is_header(header[0], header[1]) { body } else { rows };
             rows.iter().map(|row| row[0]).collect()
         }
         _ if rows.iter().all(number_first) => rows.iter().map(|row| row[1]).collect(),
@@ -117,18 +119,46 @@ fn is_numbered_space(line: &str) -> bool {
     line.strip_prefix(" \t").is_some_and(is_number)
 }
 
-/// The words, if every line below any header is a word, a comma or semicolon, and a number.
-fn delimited_words(lines: &[&str]) -> Option<Vec<String>> {
-    let word = |line: &&str| {
-        let (word, number) = line.rsplit_once([',', ';'])?;
+/// A row as a word and what follows it. The word may itself hold the delimiter.
+fn split_row(line: &str, delimiter: char) -> Option<(&str, &str)> {
+    let filled = line.trim_end_matches([delimiter, ' ']);
+    let (word, value) = filled.rsplit_once(delimiter).or_else(|| line.split_once(delimiter))?;
+    let bare = word.trim_matches([delimiter, ' ']);
+    Some((if bare.is_empty() { word } else { bare }, value.trim_matches([delimiter, ' ', '"'])))
+}
+
+/// Whether most lines are a word, `delimiter` and a number.
+fn is_table(lines: &[&str], delimiter: char) -> bool {
+    let is_row =
+        |line: &&&str| split_row(line, delimiter).is_some_and(|(_, value)| is_number(value));
+    let rows = lines.iter().filter(is_row).count();
+    rows > 1 && 2 * rows > filled(lines, delimiter).count()
+}
+
+/// The lines that are not empty rows, which a spreadsheet saves as bare delimiters.
+fn filled<'a>(lines: &[&'a str], delimiter: char) -> impl Iterator<Item = &'a str> {
+    lines.iter().copied().filter(move |line| !line.chars().all(|c| c == delimiter))
+}
+
+fn table_words(lines: &[&str], delimiter: char) -> Result<Vec<String>, String> {
+    let mut words = Vec::new();
+    for line in filled(lines, delimiter) {
+        let (word, value) = split_row(line, delimiter).ok_or_else(|| {
+            format!("'{}' is not a word and a number, as the other lines are", excerpt(line))
+        })?;
         let quoted = word.strip_prefix('"').and_then(|word| word.strip_suffix('"'));
         let word = quoted.map_or_else(|| word.to_owned(), |word| word.replace("\"\"", "\""));
-        is_number(number.trim_start().trim_matches('"')).then_some(word)
-    };
-    let (first, rest) = lines.split_first().filter(|(first, _)| first.contains([',', ';']))?;
-    let mut words: Vec<String> = rest.iter().map(word).collect::<Option<_>>()?;
-    words.splice(..0, word(first));
-    (!rest.is_empty()).then_some(words)
+        if !(words.is_empty() && is_header(&word, value)) {
+            words.extend(word.split_ascii_whitespace().map(str::to_owned));
+        }
+    }
+    Ok(words)
+}
+
+fn is_header(first: &str, second: &str) -> bool {
+    const TITLES: [&str; 7] = ["word", "token", "term", "count", "freq", "weight", "id"];
+    let is_title = |field: &str| TITLES.iter().any(|title| field.to_lowercase().starts_with(title));
+    !is_number(second) && (is_title(first) || is_title(second))
 }
 
 /// In a lexicon the words are mostly different, and what follows them comes from a small set.
