@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use tallygram::{Error, workers};
 
 use crate::error::OrRaise;
@@ -122,4 +123,23 @@ fn result_of<R>(thread: JoinHandle<tallygram::Result<R>>) -> PyResult<R> {
         PyRuntimeError::new_err(format!("a bug in tallygram: {message}"))
     });
     result?.or_raise()
+}
+
+/// A list of `items`. Making millions of objects takes seconds, so it answers signals meanwhile.
+pub(crate) fn list<'py>(
+    py: Python<'py>,
+    items: Vec<impl IntoPyObject<'py>>,
+) -> PyResult<Bound<'py, PyList>> {
+    const BETWEEN_CHECKS: usize = 1 << 14;
+    if items.len() <= BETWEEN_CHECKS {
+        return PyList::new(py, items);
+    }
+    let list = PyList::empty(py);
+    for (index, item) in items.into_iter().enumerate() {
+        if index % BETWEEN_CHECKS == 0 {
+            py.check_signals()?;
+        }
+        list.append(item)?;
+    }
+    Ok(list)
 }

@@ -11,7 +11,7 @@ use tallygram::{
 };
 
 use crate::error::{OrRaise, invalid};
-use crate::job::Job;
+use crate::job::{Job, list};
 use crate::precision::{Precision, with_model};
 use crate::reading::Reading;
 use crate::scoring::{self, Markers, Texts};
@@ -33,6 +33,29 @@ impl From<AnyModel> for Model {
 }
 
 impl Model {
+    pub(crate) fn tokenize(&self, py: Python<'_>, text: &str) -> PyResult<Vec<String>> {
+        with_model!(&self.inner, |model| {
+            scoring::with_scorer(py, model, text, |_, model, text| {
+                model.vocabulary().tokenizer().tokenize(text)
+            })
+        })
+    }
+
+    pub(crate) fn token_scores(
+        &self,
+        py: Python<'_>,
+        text: &str,
+        bos: bool,
+        eos: bool,
+    ) -> PyResult<Vec<scoring::TokenScore>> {
+        with_model!(&self.inner, |model| scoring::token_scores(
+            py,
+            model,
+            text,
+            Markers { bos, eos }
+        ))
+    }
+
     #[inline]
     pub(crate) fn words(&self) -> &Vocabulary {
         with_model!(&self.inner, |model| model.vocabulary())
@@ -135,12 +158,9 @@ impl Model {
     }
 
     /// The tokens of `text`, as the model cuts it.
-    pub(crate) fn tokenize(&self, py: Python<'_>, text: &str) -> PyResult<Vec<String>> {
-        with_model!(&self.inner, |model| {
-            scoring::with_scorer(py, model, text, |_, model, text| {
-                model.vocabulary().tokenizer().tokenize(text)
-            })
-        })
+    #[pyo3(name = "tokenize")]
+    fn token_list<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyList>> {
+        list(py, self.tokenize(py, text)?)
     }
 
     /// The log10 probability of `text` as one document, or NaN if it is undefined.
@@ -173,19 +193,15 @@ impl Model {
     /// For each token that `score` adds up: its log10 probability, the length of the n-gram that
     /// matched, and whether the token is unknown.
     #[pyo3(signature = (text, *, bos = true, eos = true))]
-    pub(crate) fn token_scores(
+    #[pyo3(name = "token_scores")]
+    fn token_score_list<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         text: &str,
         bos: bool,
         eos: bool,
-    ) -> PyResult<Vec<scoring::TokenScore>> {
-        with_model!(&self.inner, |model| scoring::token_scores(
-            py,
-            model,
-            text,
-            Markers { bos, eos }
-        ))
+    ) -> PyResult<Bound<'py, PyList>> {
+        list(py, self.token_scores(py, text, bos, eos)?)
     }
 
     /// The perplexity over the lines of `text` that are not blank, or NaN if it is undefined.

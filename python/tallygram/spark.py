@@ -152,8 +152,10 @@ def _count_and_merge(
     texts = texts.where(functions.col("text").rlike(r"\S"))
     # The first rows show whether the column is prose. One partition may not be typical of it.
     head = (row.text for row in texts.take(_HEAD_ROWS))
+    trial_options = options.copy()
+    trial_options["plain_text"] = is_plain
     with _even_if_blank():
-        _native.count(head, folder / "trial.counts", **{**options, "plain_text": is_plain})
+        _native.count(head, folder / "trial.counts", **trial_options)
     counted = texts.mapInArrow(partial(_count_partition, folder, options), "shard string")
     shards = [Path(row.shard) for row in counted.collect()]
     context = texts.sparkSession.sparkContext

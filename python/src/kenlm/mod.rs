@@ -8,11 +8,12 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyIterator, PyString, PyTuple};
 use tallygram::{BOS, EOS, Id, LanguageModel};
 
 pub(crate) use self::state::{FullScoreReturn, State};
 use crate::error::OrRaise;
+use crate::job::list;
 use crate::model::{Model, load};
 use crate::precision::with_model;
 use crate::scoring::{TokenScore, token_score};
@@ -211,7 +212,7 @@ impl KenlmModel {
         eos: Flag,
     ) -> PyResult<Bound<'py, PyIterator>> {
         let scores = self.model()?.literal_scores(sentence.py(), &text(sentence)?, bos.0, eos.0)?;
-        PyList::new(sentence.py(), scores)?.try_iter()
+        list(sentence.py(), scores)?.try_iter()
     }
 
     /// The perplexity of `sentence` as one document, over its tokens and `</s>`.
