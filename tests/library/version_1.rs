@@ -9,6 +9,8 @@
 //! | `order-10.tg` | `--order 10 --tokenizer characters --precision 64`, on the first 4 lines |
 //! | `order-10-compact.tg` | the same, with `--compact` |
 //! | `shard.counts` | `--order 3` |
+//! | `subwords.tg` | `--order 2`, with a WordPiece tokenizer whose `[UNK]` is a token of the model |
+//! | `characters.arpa` | `--order 2 --tokenizer characters --lowercase` |
 
 use tallygram::*;
 
@@ -46,4 +48,21 @@ fn the_files_with_suffix_links_open_with_their_scores() {
 fn the_shard_opens_with_its_counts() {
     let counts = Counts::open(fixture("v1/shard.counts")).unwrap();
     assert_eq!(listing(&counts), listing(&count(&case("corpus/clean.txt"), 3)));
+}
+
+fn first_totals(name: &str) -> Vec<f64> {
+    totals(&Model::<str>::open(fixture(name)).unwrap(), &head(&case("arpa/probe.txt"), 5))
+}
+
+#[test]
+#[cfg(feature = "subword")]
+fn the_subword_model_opens_with_its_scores() {
+    let expected = [-4.977681, -2.678699, -4.983627, -3.807306, -3.33208];
+    assert_all_near(&first_totals("v1/subwords.tg"), &expected, 1e-4);
+}
+
+#[test]
+fn the_arpa_file_opens_with_its_tokenizer_and_scores() {
+    let expected = [-30.514686, -28.783479, -39.045479, -31.484528, -13.221912];
+    assert_all_near(&first_totals("v1/characters.arpa"), &expected, 1e-4);
 }
