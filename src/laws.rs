@@ -17,12 +17,12 @@ use std::borrow::Borrow;
 use crate::count::Counter;
 use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
+use crate::engine::table::state::{Prediction, Score, keep_best};
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::model::backoff::Model;
 use crate::smooth::{Smoother, Unseen};
-use crate::table::state::{Prediction, Score, keep_best};
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
 /// How far a sum of probabilities may be from one, and two log probabilities from each other.

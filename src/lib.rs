@@ -6,7 +6,7 @@
 mod error;
 mod float;
 
-mod runtime;
+mod engine;
 
 mod io;
 
@@ -14,29 +14,22 @@ mod text;
 
 mod vocabulary;
 
-mod trie;
-
 mod count;
 
 pub mod smooth;
 
 mod estimate;
 
-mod arpa;
-mod table;
-
 mod model;
 
 mod dense;
+pub mod laws;
 pub mod metrics;
-mod reshape;
 mod sample;
 
-pub mod tasks;
+mod formats;
 
-pub mod compare;
-mod filter;
-pub mod laws;
+pub mod tasks;
 
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -53,11 +46,16 @@ pub use crate::count::counts::{Counts, Evidence};
 pub use crate::count::sparse::SparseCounter;
 pub use crate::dense::counter::DenseCounter;
 pub use crate::dense::model::{DenseModel, DenseState};
+pub use crate::engine::runtime::workers;
+pub use crate::engine::runtime::workspace::Workspace;
+pub use crate::engine::table::Layout;
+pub use crate::engine::table::state::{Prediction, Score, State};
+pub use crate::engine::trie::{MAX_NGRAMS, MAX_ORDER};
 pub use crate::error::{Error, Result};
 pub use crate::estimate::Estimate;
 pub use crate::estimate::estimator::Estimator;
-pub use crate::filter::{Filter, Filtered};
 pub use crate::float::Float;
+pub use crate::formats::native::FileInfo;
 pub use crate::io::input::Input;
 pub use crate::io::lines::MAX_LINE_BYTES;
 pub use crate::io::output::Output;
@@ -66,19 +64,16 @@ pub use crate::metrics::scorer::Scorer;
 pub use crate::model::LanguageModel;
 pub use crate::model::any::AnyModel;
 pub use crate::model::backoff::Model;
-pub use crate::model::file::FileInfo;
-pub use crate::reshape::mixture::{Mixture, MixtureState};
-pub use crate::reshape::prune::Prune;
-pub use crate::runtime::workers;
-pub use crate::runtime::workspace::Workspace;
+pub use crate::model::mixture::{Mixture, MixtureState};
 pub use crate::sample::Sampler;
 pub use crate::smooth::{
     AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
 };
-pub use crate::table::Layout;
-pub use crate::table::state::{Prediction, Score, State};
+#[doc(inline)]
+pub use crate::tasks::compare;
+pub use crate::tasks::filter::{Filter, Filtered};
+pub use crate::tasks::prune::Prune;
 pub use crate::text::split::{Parts, Split};
 pub use crate::text::tokenizer::Tokenizer;
-pub use crate::trie::{MAX_NGRAMS, MAX_ORDER};
 pub use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
 pub use crate::vocabulary::{MAX_VOCABULARY, Vocabulary};

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::options::{Reading, TokenizingArgs, output};
+use super::options::{Reading, TokenizingArgs};
+use super::paths::output;
 use super::plot::plot;
 use super::terminal::Terminal;
 use crate::compare::{Comparison, FLOOR, Outcome};

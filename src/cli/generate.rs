@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
-use super::options::{ModelFile, UsesModel, input, output};
+use super::options::{ModelFile, UsesModel};
+use super::paths::{input, output};
 use super::score::{push_number, push_token};
 use super::terminal::Terminal;
 use crate::io::content::Content;

@@ -6,6 +6,7 @@ mod counting;
 mod files;
 mod generate;
 mod options;
+mod paths;
 mod plot;
 mod reshape;
 mod score;
@@ -20,7 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
 #[cfg(unix)]
-use crate::runtime::interrupt::Interrupts;
+use crate::engine::runtime::interrupt::Interrupts;
 use crate::{Error, Result, workers};
 
 /// Train, evaluate and use n-gram language models.
@@ -106,7 +107,7 @@ impl Command {
     fn prints_as_it_goes(&self) -> bool {
         match self {
             Self::Score(_) | Self::Sample(_) | Self::Predict(_) => true,
-            Self::Filter(filter) => options::is_standard(&filter.output),
+            Self::Filter(filter) => paths::is_standard(&filter.output),
             _ => false,
         }
     }

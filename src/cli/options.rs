@@ -4,21 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::paths::{input, output};
 use super::terminal::Terminal;
 use crate::tasks::{Corpus, Destination, Tokenizing};
-use crate::{AnyModel, Float, Input, Model, Output, Result};
-
-pub(super) fn is_standard(path: &Path) -> bool {
-    path == "-"
-}
-
-pub(super) fn input(path: &Path) -> Input {
-    if is_standard(path) { Input::stdin() } else { path.into() }
-}
-
-pub(super) fn output(path: &Path) -> Output<'static> {
-    if is_standard(path) { Output::stdout() } else { path.into() }
-}
+use crate::{AnyModel, Float, Input, Model, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading text")]

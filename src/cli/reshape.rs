@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::options::{DestinationArgs, ModelFile, Reading, UsesModel, input};
+use super::options::{DestinationArgs, ModelFile, Reading, UsesModel};
+use super::paths::input;
 use super::terminal::Terminal;
 use crate::tasks::Mixing;
 use crate::{AnyModel, Float, Model, Result};

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 
-use super::options::{ModelFile, Reading, UsesModel, input, output};
+use super::options::{ModelFile, Reading, UsesModel};
+use super::paths::{input, output};
 use super::terminal::{Terminal, figure};
 use crate::io::content::Content;
 use crate::io::prose::Purpose;

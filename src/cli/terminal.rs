@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::options::output;
+use super::paths::output;
 use crate::Result;
 use crate::workers::Progress;
 

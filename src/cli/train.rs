@@ -6,7 +6,8 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::counting::{CountingArgs, report_disk};
-use super::options::{DestinationArgs, is_standard, output};
+use super::options::DestinationArgs;
+use super::paths::{is_standard, output};
 use super::terminal::Terminal;
 use crate::tasks::{CountFormat, Method, Smoothing, Training};
 use crate::{Float, Result};

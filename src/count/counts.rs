@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use ndarray::Array1;
 
+use crate::engine::trie::sorter::{Run, Sorter};
+use crate::engine::trie::tally;
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::trie::sorter::{Run, Sorter};
-use crate::trie::tally;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 

@@ -11,10 +11,10 @@ const MAX_WORDS: usize = 10_000;
 
 /// The first words that a fixed vocabulary lacked, with their counts.
 #[derive(Default)]
-pub(super) struct Missed(HashMap<Box<str>, u64>);
+pub(crate) struct Missed(HashMap<Box<str>, u64>);
 
 impl Missed {
-    pub(super) fn add(&mut self, word: &str, count: u64) {
+    pub(crate) fn add(&mut self, word: &str, count: u64) {
         if let Some(total) = self.0.get_mut(word) {
             *total = total.saturating_add(count);
         } else if self.0.len() < MAX_WORDS && !MARKERS.contains(&word) {
@@ -26,7 +26,7 @@ impl Missed {
     ///
     /// A short list may leave most of a corpus unknown, and a corpus may use little of a long
     /// list. Both at once are a mistake.
-    pub(super) fn misfit<T: Token + ?Sized>(&self, counts: &Counts<T>) -> Option<&'static str> {
+    pub(crate) fn misfit<T: Token + ?Sized>(&self, counts: &Counts<T>) -> Option<&'static str> {
         let vocabulary = counts.vocabulary();
         let seen = counts.successors(&[]).filter(|&(id, _)| id >= vocabulary.first());
         let seen: Vec<u64> = seen.map(|(_, count)| count).collect();

@@ -1,11 +1,9 @@
 //! From documents to counts.
 
 pub(crate) mod counts;
-mod missed;
-mod shard;
+pub(crate) mod missed;
 pub(crate) mod sparse;
-mod srilm;
-mod text;
+pub(crate) mod text;
 
 use std::borrow::Borrow;
 

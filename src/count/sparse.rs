@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::counts::Counts;
 use super::missed::Missed;
 use super::{Counter, check_ids};
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::check_order;
+use crate::engine::trie::sorter::Sorter;
 use crate::error::{Error, Result};
-use crate::runtime::workspace::Workspace;
 use crate::text::tokenizer::Tokenizer;
-use crate::trie::check_order;
-use crate::trie::sorter::Sorter;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
@@ -25,14 +25,14 @@ use crate::vocabulary::token::{BOS, EOS, Id, Token};
 /// # Ok::<(), tallygram::Error>(())
 /// ```
 pub struct SparseCounter<T: Token + ?Sized = str> {
-    pub(super) vocabulary: Vocabulary<T>,
+    pub(crate) vocabulary: Vocabulary<T>,
     /// Whether new tokens join the vocabulary.
-    pub(super) grows: bool,
+    pub(crate) grows: bool,
     /// Whether the tokenizer's subwords have joined it.
-    pub(super) has_subwords: bool,
+    pub(crate) has_subwords: bool,
     /// Some of the words that a fixed vocabulary lacked, with their counts.
-    pub(super) missed: Missed,
-    pub(super) sorter: Sorter,
+    pub(crate) missed: Missed,
+    pub(crate) sorter: Sorter,
     document: Vec<Id>,
 }
 
@@ -104,7 +104,7 @@ pub(crate) fn check_joinable(ours: (usize, &Tokenizer), theirs: (usize, &Tokeniz
 }
 
 /// Charges the vocabulary to the budget, and gives its length.
-pub(super) fn charge<T: Token + ?Sized>(
+pub(crate) fn charge<T: Token + ?Sized>(
     vocabulary: &Vocabulary<T>,
     sorter: &Sorter,
 ) -> Result<usize> {

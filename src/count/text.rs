@@ -1,22 +1,19 @@
 //! Counting text, in parallel.
 
-use std::path::Path;
 use std::sync::{PoisonError, RwLock};
 
-use super::counts::Counts;
 use super::sparse::{SparseCounter, charge};
+use crate::engine::runtime::pipeline;
 use crate::error::{Error, Result, excerpt};
-use crate::io::container::Kind;
 use crate::io::input::Input;
 use crate::io::reader::{CHUNK_BYTES, Chunk, Reader};
-use crate::runtime::pipeline;
 use crate::text::passage::Passage;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
 use crate::vocabulary::token::{Id, Word};
 
 /// An id that no vocabulary uses.
-pub(super) const NEW: Id = Id::MAX - 1;
+pub(crate) const NEW: Id = Id::MAX - 1;
 
 /// The most bytes of buffers that a byte of text needs, which is when it is a token of its own.
 const BUFFERS_PER_BYTE: usize = 24;
@@ -47,16 +44,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         self.sorter.add_text(&encoder.ids, vocabulary_len)
     }
 
-    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
-    ///
-    /// # Errors
-    /// As for [`add_text`](Self::add_text) and [`add_counts`](Self::add_counts), or if the input
-    /// is not text with one document on each line. The text before a fault may have been counted.
-    pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
-        let input = input.into();
-        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
-            return self.read_shard(&path);
-        }
+    /// [`read`](Self::read) for an input that is text.
+    pub(crate) fn read_text(&mut self, input: Input) -> Result<()> {
         let tokenizer = self.vocabulary.tokenizer().clone();
         let mut reader = input.open_prose(tokenizer.learning())?;
         reader.break_long_lines(Box::new(move |bytes| tokenizer.find_break(bytes)));
@@ -64,24 +53,10 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         self.sorter.expect(reader.size().unwrap_or(0) / 2);
         while let Some(long) = self.read_until_long_record(&mut reader)? {
             long.for_each_record(&reader.source, |record| {
-                self.read(Input::from_text(record.text))
+                self.read_text(Input::from_text(record.text))
             })?;
         }
         Ok(())
-    }
-
-    fn read_shard(&mut self, path: &Path) -> Result<()> {
-        let counts = Counts::<T>::open_in(path, &self.sorter.workspace)?;
-        for (id, count) in counts.successors(&[]).filter(|_| !self.grows) {
-            let word = counts.vocabulary().spell(id);
-            if self.vocabulary.get_word(&word).is_none() {
-                self.missed.add(&word, count);
-            }
-        }
-        self.add_counts(&counts).map_err(|error| match error {
-            Error::Incompatible(problem) => Error::file(path, problem),
-            other => other,
-        })
     }
 
     /// Counts chunks up to the end, or up to one with a JSON record whose tokens might not fit the
@@ -141,7 +116,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
 
     /// Has a growing vocabulary take in every subword, so that one which training never meets is
     /// still no unknown word.
-    pub(super) fn know_subwords(&mut self) -> Result<()> {
+    pub(crate) fn know_subwords(&mut self) -> Result<()> {
         if self.grows && !std::mem::replace(&mut self.has_subwords, true) {
             for subword in self.vocabulary.tokenizer().subwords() {
                 self.vocabulary.intern_word(&subword, true)?;
@@ -152,7 +127,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
 }
 
 /// The id to count `word` under.
-pub(super) fn admit<T: Word + ?Sized>(
+pub(crate) fn admit<T: Word + ?Sized>(
     vocabulary: &mut Vocabulary<T>,
     grows: bool,
     word: &str,

@@ -5,11 +5,11 @@ use ndarray::ArrayViewD;
 use super::{cells, digits};
 use crate::count::counts::Counts;
 use crate::count::{Counter, check_ids};
+use crate::engine::runtime::memory;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::check_order;
+use crate::engine::trie::sorter::{List, Sorter};
 use crate::error::Result;
-use crate::runtime::memory;
-use crate::runtime::workspace::Workspace;
-use crate::trie::check_order;
-use crate::trie::sorter::{List, Sorter};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
 

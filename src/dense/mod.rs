@@ -6,8 +6,8 @@
 pub(crate) mod counter;
 pub(crate) mod model;
 
+use crate::engine::runtime::system::available_memory;
 use crate::error::{Error, Result};
-use crate::runtime::system::available_memory;
 
 /// The cells in a table of `order` axes of length `side`, if they fit in memory.
 fn cells(side: usize, order: usize, bytes_per_cell: usize) -> Result<usize> {

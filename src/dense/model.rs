@@ -4,12 +4,12 @@ use ndarray::{ArrayD, ArrayView1, ArrayViewD};
 use rayon::prelude::*;
 
 use super::{cells, digits};
+use crate::engine::runtime::memory;
+use crate::engine::table::state::Score;
 use crate::error::Result;
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::model::backoff::Model;
-use crate::runtime::memory;
-use crate::table::state::Score;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, Id, Token};
 

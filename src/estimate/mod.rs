@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::runtime::column::Column;
+use crate::engine::trie::Trie;
 use crate::float::Float;
-use crate::runtime::column::Column;
-use crate::trie::Trie;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Token;
 

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use crate::engine::runtime::column::{Column, ranges};
+use crate::engine::runtime::join::histogram;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::lacks_shorter_forms;
+use crate::engine::trie::sorter::Run;
+use crate::engine::trie::tally::Tally;
 use crate::error::Result;
-use crate::runtime::column::{Column, ranges};
-use crate::runtime::join::histogram;
-use crate::runtime::workspace::Workspace;
 use crate::smooth::MAX_COUNT_OF_COUNTS;
-use crate::trie::lacks_shorter_forms;
-use crate::trie::sorter::Run;
-use crate::trie::tally::Tally;
 
 const BINS: usize = MAX_COUNT_OF_COUNTS as usize + 2;
 

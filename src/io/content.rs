@@ -2,8 +2,8 @@
 
 use super::lines::content;
 
-pub(super) const MODEL_MAGIC: &[u8; 12] = b"\x89tallygram\0M";
-pub(super) const SHARD_MAGIC: &[u8; 12] = b"\x89tallygram\0C";
+pub(crate) const MODEL_MAGIC: &[u8; 12] = b"\x89tallygram\0M";
+pub(crate) const SHARD_MAGIC: &[u8; 12] = b"\x89tallygram\0C";
 const KENLM_MAGIC: &[u8] = b"mmap lm http://kheafield.com";
 
 /// How much of a file is looked at.

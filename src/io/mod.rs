@@ -1,7 +1,6 @@
-//! Files: one reader for all text, one writer for all output, and the envelope of native files.
+//! Files: one reader for all text, and one writer for all output.
 
 mod compression;
-pub(crate) mod container;
 pub(crate) mod content;
 pub(crate) mod encoding;
 pub(crate) mod input;

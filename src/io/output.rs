@@ -11,8 +11,8 @@ use super::compression::{Compression, ending};
 use super::content::Content;
 use super::input::{Input, identity, regular};
 use super::target::{Target, is_stream};
+use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
-use crate::runtime::workers;
 
 /// Where a model or text is written. Paths convert into one.
 ///

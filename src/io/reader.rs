@@ -11,8 +11,8 @@ use super::content::Content;
 use super::encoding::Undecoded;
 use super::lines::MAX_LINE_BYTES;
 use super::prose::ProseCheck;
+use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
-use crate::runtime::workers;
 
 /// How much is read at a time. A chunk is longer only if a line is.
 pub(crate) const CHUNK_BYTES: usize = 1 << 17;

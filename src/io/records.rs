@@ -9,8 +9,8 @@ use super::json;
 use super::lines::{content, lines, without_mark};
 use super::prose::Purpose;
 use super::reader::{Chunk, Reader, Source};
+use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
-use crate::runtime::workers;
 
 /// One line of an input.
 pub(crate) struct Record<'a> {

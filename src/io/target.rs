@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
-use crate::runtime::memory;
+use crate::engine::runtime::memory;
 
 /// A file is written in blocks the size of a huge page. The system can then cache and map it in
 /// huge pages, which makes queries on a fresh model much faster.

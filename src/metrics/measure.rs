@@ -1,8 +1,8 @@
 //! Adding up scored text, whose documents may come in parts.
 
 use super::{LineSums, Metrics};
+use crate::engine::table::state::Score;
 use crate::float::Float;
-use crate::table::state::Score;
 use crate::text::markers::{EOS_MARKER, UNK_MARKER};
 use crate::text::pieces::Pieces;
 use crate::vocabulary::encoder::Document;

@@ -12,10 +12,10 @@ use std::f64::consts::LOG2_E;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 pub use self::distribution::{entropy, kl_divergence};
+use crate::engine::table::state::Score;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
-use crate::table::state::Score;
 use crate::text::tokenizer::Size;
 use crate::vocabulary::token::{BOS, Id, Token};
 

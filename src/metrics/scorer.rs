@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::measure::{Measure, ScoredDocument};
+use crate::engine::runtime::{pipeline, workers};
+use crate::engine::table::state::Score;
 use crate::error::Result;
 use crate::float::Float;
 use crate::io::reader::CHUNK_BYTES;
 use crate::model::LanguageModel;
-use crate::runtime::{pipeline, workers};
-use crate::table::state::Score;
 use crate::text::passage::Passage;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
 use crate::vocabulary::token::{BOS, Id, Word};

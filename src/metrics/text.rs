@@ -3,6 +3,7 @@
 use super::Metrics;
 use super::measure::{Measure, ScoredDocument};
 use super::scorer::Scorer;
+use crate::engine::runtime::pipeline;
 use crate::error::Result;
 use crate::float::Float;
 use crate::io::input::Input;
@@ -10,7 +11,6 @@ use crate::io::prose::Purpose;
 use crate::io::reader::{CHUNK_BYTES, Chunk, Reader, Source};
 use crate::io::records::Record;
 use crate::model::LanguageModel;
-use crate::runtime::pipeline;
 use crate::text::passage::Passage;
 use crate::vocabulary::encoder::LineEnds;
 use crate::vocabulary::token::Word;

@@ -1,22 +1,21 @@
 //! The model that every smoother, ARPA file and native file becomes.
 
+use std::panic::RefUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 use ndarray::Array1;
 
 use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
+use crate::engine::runtime::memory;
+use crate::engine::table::context_rows::Tiers;
+use crate::engine::table::pack::{Columns, pack};
+use crate::engine::table::state::{Prediction, Score, State};
+use crate::engine::table::{Layout, Table};
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
-use crate::io::container::Container;
-use crate::runtime::memory;
-use crate::runtime::workspace::Workspace;
 use crate::smooth::Smoother;
-use crate::table::pack::{Columns, pack};
-use crate::table::state::{Prediction, Score, State};
-use crate::table::tiers::Tiers;
-use crate::table::{Layout, Table};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, Id, Token, Word};
 
@@ -29,9 +28,15 @@ pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) table: Arc<Table<F>>,
     pub(crate) origin: Origin,
     /// The native file that the table lies in, if it does.
-    pub(super) file: Option<Arc<Container>>,
+    pub(crate) file: Option<Arc<dyn ModelFile>>,
     start: State,
     unknown_penalty: OnceLock<f64>,
+}
+
+/// A file that a model's table lies in.
+pub(crate) trait ModelFile: Send + Sync + RefUnwindSafe {
+    /// Fails if the file is damaged or has changed.
+    fn verify(&self) -> Result<()>;
 }
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -69,13 +74,13 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
         ))
     }
 
-    pub(super) fn columns(&self) -> Columns<'_, F> {
+    pub(crate) fn columns(&self) -> Columns<'_, F> {
         Columns { trie: &self.trie, ln_probs: &self.ln_probs, ln_backoffs: &self.ln_backoffs }
     }
 }
 
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
-    pub(super) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
+    pub(crate) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
         let start = table.step(&State::default(), BOS).1;
         Self {
             vocabulary,
@@ -115,13 +120,13 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// Fails if the model's file is damaged or has changed. Whatever makes another model of this
     /// one must ask, or it would hide the damage under a fresh checksum.
     pub(crate) fn verify(&self) -> Result<()> {
-        self.file.as_ref().map_or(Ok(()), |file| file.verify(&Workspace::unbounded()))
+        self.file.as_ref().map_or(Ok(()), |file| file.verify())
     }
 
     /// Whether what was just read of the table may be from another file.
     #[inline]
     fn is_replaced(&self) -> bool {
-        self.file.as_ref().is_some_and(|file| file.map.is_replaced())
+        self.table.image.is_replaced()
     }
 }
 
@@ -205,7 +210,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
     }
 
     fn check(&self) -> Result<()> {
-        self.file.as_ref().map_or(Ok(()), |file| file.map.check())
+        self.table.image.check()
     }
 
     fn tiers(&self, state: &State) -> Option<Tiers<'_, F>> {

@@ -2,7 +2,7 @@
 
 pub(crate) mod any;
 pub(crate) mod backoff;
-pub(crate) mod file;
+pub(crate) mod mixture;
 pub(crate) mod unknown;
 mod unpack;
 
@@ -10,10 +10,10 @@ use std::borrow::Borrow;
 
 use ndarray::Array1;
 
+use crate::engine::table::context_rows::Tiers;
+use crate::engine::table::state::{Prediction, Score, keep_best};
 use crate::error::Result;
 use crate::float::Float;
-use crate::table::state::{Prediction, Score, keep_best};
-use crate::table::tiers::Tiers;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::backoff::Model;
+use crate::engine::runtime::column::ColumnBuilder;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::union::{Source, union};
 use crate::error::Result;
 use crate::estimate::Estimate;
 use crate::float::Float;
-use crate::runtime::column::ColumnBuilder;
-use crate::runtime::workspace::Workspace;
-use crate::trie::union::{Source, union};
 use crate::vocabulary::token::Token;
 
 impl<T: Token + ?Sized, F: Float> Model<T, F> {

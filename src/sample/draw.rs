@@ -7,16 +7,24 @@
 
 use foldhash::HashMap;
 
-use super::Settings;
 use super::weighted::Weighted;
+use crate::engine::table::context_rows::{RowKey, Tiers};
+use crate::engine::table::state::Prediction;
 use crate::float::Float;
 use crate::model::LanguageModel;
-use crate::table::state::Prediction;
-use crate::table::tiers::{RowKey, Tiers};
 use crate::vocabulary::token::{Id, Token};
 
 /// Draws to repeat before listing the likeliest outcomes instead.
 const TRIES: usize = 48;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    /// The power that probabilities are raised to: one over the temperature.
+    pub(super) sharpness: f64,
+    pub(super) top_k: Option<usize>,
+    pub(super) top_p: Option<f64>,
+    pub(super) excluded: Option<Id>,
+}
 
 #[derive(Default)]
 struct Tier<F> {

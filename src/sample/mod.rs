@@ -8,11 +8,11 @@ use std::marker::PhantomData;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use self::draw::Drawer;
+use self::draw::{Drawer, Settings};
+use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
-use crate::runtime::workers;
 use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
 
 /// Generates from any [`LanguageModel`].
@@ -41,15 +41,6 @@ pub struct Sampler<'m, T: ?Sized, F, M, R = ChaCha8Rng> {
     max_len: usize,
     drawer: Drawer<F>,
     tokens: PhantomData<fn(&T)>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Settings {
-    /// The power that probabilities are raised to: one over the temperature.
-    sharpness: f64,
-    top_k: Option<usize>,
-    top_p: Option<f64>,
-    excluded: Option<Id>,
 }
 
 impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>> Sampler<'m, T, F, M> {

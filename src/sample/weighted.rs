@@ -1,7 +1,7 @@
 //! Outcomes with running totals of their weights.
 
+use crate::engine::table::state::Prediction;
 use crate::float::Float;
-use crate::table::state::Prediction;
 
 /// The weight of an entry is its probability relative to the likeliest, raised to a power.
 #[derive(Default)]

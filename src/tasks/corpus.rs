@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::count::counts::Counts;
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::io::container::Kind;
+use crate::formats::container::Kind;
 use crate::io::input::Input;
 use crate::io::output::Existing;
 use crate::io::prose::Purpose;

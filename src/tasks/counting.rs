@@ -7,12 +7,12 @@ use super::tokenizing::{Plan, Tokenizing};
 use crate::count::Counter;
 use crate::count::counts::Counts;
 use crate::count::sparse::{SparseCounter, check_joinable};
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::check_order;
 use crate::error::{Error, Result};
 use crate::io::content::Content;
 use crate::io::input::Input;
 use crate::io::output::{Existing, Output};
-use crate::runtime::workspace::Workspace;
-use crate::trie::check_order;
 use crate::vocabulary::Vocabulary;
 
 const DEFAULT_ORDER: usize = 3;

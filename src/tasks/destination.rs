@@ -1,12 +1,12 @@
 //! Where a job writes its model, and in which form.
 
+use crate::engine::table::Layout;
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::float::Float;
 use crate::io::content::Content;
 use crate::io::output::Output;
 use crate::model::backoff::Model;
-use crate::table::Layout;
 
 /// An output for a model: ARPA for standard output and for a name that ends in `.arpa` (or
 /// `.arpa.gz`, ...), and otherwise a native file.

@@ -10,7 +10,7 @@ use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::model::any::AnyModel;
 use crate::model::backoff::Model;
-use crate::reshape::mixture::{Mixture, checked_weights};
+use crate::model::mixture::{Mixture, checked_weights};
 
 /// [`Model::mix`] with weights that are equal, given or fitted.
 #[derive(Debug, Default)]

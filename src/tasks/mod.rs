@@ -18,10 +18,15 @@
 //! # Ok::<(), tallygram::Error>(())
 //! ```
 
+pub mod compare;
 mod corpus;
 mod counting;
 mod destination;
+pub(crate) mod filter;
+mod linear;
+mod mix;
 mod mixing;
+pub(crate) mod prune;
 mod smoothing;
 mod tokenizing;
 mod training;

@@ -6,13 +6,13 @@ use super::corpus::Corpus;
 use super::counting::Counting;
 use super::destination::Destination;
 use super::smoothing::{Method, Smoothing};
-use crate::arpa::write::no_arpa_form;
+use crate::engine::trie::check_order;
 use crate::error::Result;
 use crate::estimate::Estimate;
 use crate::estimate::estimator::check_settings;
 use crate::float::Float;
+use crate::formats::arpa::write::no_arpa_form;
 use crate::io::output::Existing;
-use crate::trie::check_order;
 
 /// Counting, tuning and estimating. The default is Kneser-Ney of order 3 on words between white
 /// space. See the [module](super) for an example.

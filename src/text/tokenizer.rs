@@ -11,10 +11,10 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::markers::{MARKERS, UNK_MARKER, between_markers, find_marker};
 use super::pieces::Pieces;
 use super::subword::Subword;
+use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 use crate::io::lines::{MAX_LINE_BYTES, content, is_white_space, lines};
 use crate::io::prose::Purpose;
-use crate::runtime::workers;
 
 /// Turns lines into tokens and tokens into lines. A model remembers the one it was trained with.
 ///

@@ -7,7 +7,7 @@ use castaway::cast;
 use foldhash::fast::RandomState;
 
 use super::token::{Id, Token, as_word};
-use crate::runtime::memory::{self, prefetch};
+use crate::engine::runtime::memory::{self, prefetch};
 
 const INLINE_BYTES: usize = 11;
 const KEY_BITS: u32 = 96;

@@ -3,7 +3,6 @@
 pub(crate) mod encode;
 pub(crate) mod encoder;
 mod index;
-pub(crate) mod stored;
 pub(crate) mod token;
 mod word_list;
 
@@ -46,11 +45,11 @@ pub struct Vocabulary<T: Token + ?Sized = str> {
     tokens: Vec<T::Owned>,
     index: Index,
     open: bool,
-    bos_is_outcome: bool,
+    pub(crate) bos_is_outcome: bool,
     tokenizer: Tokenizer,
     heap_bytes: usize,
     /// The [`Spell::NAME`] of the tokens, if they are the spellings of another type's.
-    spelled_type: Option<Arc<str>>,
+    pub(crate) spelled_type: Option<Arc<str>>,
     /// The word list that the tokens come from, if they do.
     pub(crate) word_list: Option<Arc<Path>>,
     /// Ids in the order of their spellings, for completion.
@@ -68,6 +67,25 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     /// These tokens and UNK, which stands for all others.
     pub fn open(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
         Self::with_capacity(0, true).listing(tokens)
+    }
+
+    /// A vocabulary of `tokens`, or the index of the first one that repeats another.
+    pub(crate) fn of_distinct(tokens: Vec<T::Owned>, open: bool) -> Result<Self, usize> {
+        let mut vocabulary = Self::with_capacity(tokens.len(), open);
+        let keys: Vec<_> =
+            tokens.iter().map(|token| vocabulary.index.key::<T>(token.borrow())).collect();
+        for (at, (token, &key)) in tokens.into_iter().zip(&keys).enumerate() {
+            if at % 128 == 0 {
+                let index = &vocabulary.index;
+                keys[at..].iter().take(128).for_each(|&key| index.prefetch(index.home(key)));
+            }
+            let same = |id| vocabulary.token(id) == Some(token.borrow());
+            if vocabulary.index.find(key, same).is_some() || vocabulary.append(key, token).is_err()
+            {
+                return Err(at);
+            }
+        }
+        Ok(vocabulary)
     }
 
     /// These tokens alone. Any other is an error in training and has probability zero in scoring.

@@ -5,16 +5,8 @@ use std::hash::Hash;
 
 use castaway::cast;
 
+pub use crate::engine::id::{BOS, EOS, Id};
 use crate::text::tokenizer::{parse_bytes, spell_byte};
-
-/// A token's number in a [`Vocabulary`](crate::Vocabulary).
-pub type Id = u32;
-
-/// The id of the marker that begins every document.
-pub const BOS: Id = 0;
-
-/// The id of the marker that ends every document.
-pub const EOS: Id = 1;
 
 /// Anything that can be counted: `str`, `String`, `char`, `u8`, `[u8]`, `u32`, your own enum.
 /// It is implemented for every type that qualifies.

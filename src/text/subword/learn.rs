@@ -6,8 +6,8 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer};
 
 use super::{failed, words};
+use crate::engine::runtime::workers;
 use crate::error::Result;
-use crate::runtime::workers;
 
 /// Longer runs without a space are learned from in parts. The trainer rewrites a whole run for
 /// each merge within it, so its time would grow with the square of the run's length.

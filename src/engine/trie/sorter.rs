@@ -1,0 +1,220 @@
+//! Collecting n-grams in any order and any amount into one trie: they are buffered, sorted into
+//! a run whenever the buffer is full, and the runs are merged.
+
+pub(crate) use super::sort::Run;
+use super::sort::{Pile, push_number};
+use super::tally::{TallyBuilder, add};
+use super::union::{Member, Source, union};
+use super::{Level, ngrams};
+use crate::engine::id::{BOS, EOS, Id};
+use crate::engine::runtime::memory;
+use crate::engine::runtime::workspace::Workspace;
+use crate::error::Result;
+
+/// Runs of one generation that are merged into one of the next.
+const FAN_IN: usize = 16;
+
+/// Ids of text that are buffered at a time, which bounds how far the buffer can overfill.
+const TEXT_STEP: usize = 1 << 15;
+
+/// What a merge needs for each entry of the rows that it joins, in all its jobs together.
+const MERGE_BYTES_PER_ENTRY: usize = 96;
+
+/// N-grams that each carry a number of their own.
+#[derive(Default)]
+pub(crate) struct List {
+    ids: Vec<Id>,
+    starts: Vec<u32>,
+}
+
+impl List {
+    /// Adds an n-gram that has no BOS after its first word.
+    #[inline]
+    pub(crate) fn push(&mut self, ngram: &[Id], number: u64) {
+        self.starts.push(self.ids.len() as u32);
+        self.ids.extend_from_slice(ngram);
+        self.ids.push(BOS);
+        push_number(&mut self.ids, number);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.ids.clear();
+        self.starts.clear();
+    }
+}
+
+/// A run, and the present id of each of its ids unless they are the same.
+struct Part {
+    run: Run,
+    ids: Option<Vec<Id>>,
+    generation: usize,
+}
+
+/// Every method that may sort is told how many ids the vocabulary has by then.
+pub(crate) struct Sorter {
+    pub(crate) order: usize,
+    pub(crate) workspace: Workspace,
+    text: Vec<Id>,
+    list: List,
+    parts: Vec<Part>,
+}
+
+impl Sorter {
+    pub(crate) fn new(order: usize, workspace: Workspace) -> Self {
+        Self { order, workspace, text: Vec::new(), list: List::default(), parts: Vec::new() }
+    }
+
+    /// Ids that the buffers may hold. Each needs as much again for its position, and the rest
+    /// is for sorting the largest buckets.
+    fn capacity(&self) -> usize {
+        (self.workspace.room() / 14).min(1 << 30)
+    }
+
+    /// Says that about `ids` more ids of text will come.
+    pub(crate) fn expect(&mut self, ids: usize) {
+        let ids = ids.min(self.capacity()) + (1 << 17);
+        memory::reserve(&mut self.text, ids);
+    }
+
+    /// Counts every n-gram of documents, each between BOS and EOS. The last may go on in the
+    /// next call.
+    pub(crate) fn add_text(&mut self, documents: &[Id], vocabulary_len: usize) -> Result<()> {
+        for ids in documents.chunks(TEXT_STEP) {
+            memory::reserve(&mut self.text, ids.len());
+            self.text.extend_from_slice(ids);
+            self.flush_if_full(vocabulary_len)?;
+        }
+        Ok(())
+    }
+
+    /// Adds each n-gram's number to that n-gram alone. Prefixes that are never listed get zero.
+    pub(crate) fn add_list(&mut self, list: &List, vocabulary_len: usize) -> Result<()> {
+        let before = self.list.ids.len() as u32;
+        memory::reserve(&mut self.list.ids, list.ids.len());
+        memory::reserve(&mut self.list.starts, list.starts.len());
+        self.list.ids.extend_from_slice(&list.ids);
+        self.list.starts.extend(list.starts.iter().map(|start| before + start));
+        self.flush_if_full(vocabulary_len)
+    }
+
+    /// Adds a finished run, whose ids `ids` translates.
+    pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, vocabulary_len: usize) -> Result<()> {
+        if self.merged_rows_could_overflow(&run, &ids, vocabulary_len) {
+            return self.add_as_lists(&run, &ids, vocabulary_len);
+        }
+        let same = ids.iter().copied().eq(0..ids.len() as Id);
+        self.parts.push(Part { run, ids: (!same).then_some(ids), generation: 0 });
+        self.merge_generations(vocabulary_len)
+    }
+
+    /// Where `ids` makes many words one, as UNK, a merge holds the rows of all of them at once.
+    /// Those have at most one entry for each time that such a word occurs.
+    fn merged_rows_could_overflow(&self, run: &Run, ids: &[Id], vocabulary_len: usize) -> bool {
+        let mut is_taken = vec![false; vocabulary_len];
+        let merged =
+            (0..ids.len()).filter(|&old| std::mem::replace(&mut is_taken[ids[old] as usize], true));
+        let occurrences = merged.fold(0u64, |sum, old| sum.saturating_add(run.tallies[0].get(old)));
+        let longest_level = run.trie.levels.iter().map(Level::len).fold(0, usize::max);
+        occurrences.min(longest_level as u64)
+            > (self.workspace.room() / MERGE_BYTES_PER_ENTRY) as u64
+    }
+
+    /// The slower way to add a run, which needs no more memory however its words are merged.
+    fn add_as_lists(&mut self, run: &Run, ids: &[Id], vocabulary_len: usize) -> Result<()> {
+        let workspace = self.workspace.clone();
+        for (level, tally) in run.tallies.iter().enumerate() {
+            workspace.in_turn(run.trie.even_chunks(level)?, |chunk| {
+                let mut words = ngrams(&run.trie.levels[..=level], chunk.entries.clone());
+                words.iter_mut().for_each(|word| *word = ids[*word as usize]);
+                let mut list = List::default();
+                for (ngram, index) in words.chunks(level + 1).zip(chunk.entries) {
+                    list.push(ngram, tally.get(index));
+                }
+                self.add_list(&list, vocabulary_len)
+            })?;
+        }
+        run.trie.check()
+    }
+
+    fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {
+        if self.text.len() + self.list.ids.len() >= self.capacity() {
+            // The n-grams that start at the end of an unfinished document wait for its next ids.
+            let is_unfinished = self.text.last().is_some_and(|&id| id != EOS);
+            let waiting = if is_unfinished { (self.order - 1).min(self.text.len()) } else { 0 };
+            let tail = self.text[self.text.len() - waiting..].to_vec();
+            self.flush(waiting, vocabulary_len)?;
+            self.merge_generations(vocabulary_len)?;
+            self.expect(usize::MAX);
+            self.text.extend(tail);
+        }
+        Ok(())
+    }
+
+    /// Sorts the buffers into runs, without the n-grams that start at the last `waiting` ids.
+    fn flush(&mut self, waiting: usize, vocabulary_len: usize) -> Result<()> {
+        let (text, list) = (std::mem::take(&mut self.text), std::mem::take(&mut self.list));
+        let room = self.workspace.room();
+        let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
+        let mut runs = Vec::new();
+        for (mut ids, listed) in [(text, None), (list.ids, Some(&list.starts[..]))] {
+            let items = listed.map_or(ids.len() - waiting.min(ids.len()), <[u32]>::len);
+            if items > 0 {
+                ids.resize(ids.len() + self.order, BOS);
+                let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len };
+                pile.sort(0..items, spare, &self.workspace, &mut runs)?;
+            }
+        }
+        self.parts.extend(runs.into_iter().map(|run| Part { run, ids: None, generation: 0 }));
+        Ok(())
+    }
+
+    fn merge_generations(&mut self, vocabulary_len: usize) -> Result<()> {
+        while let Some(generation) = self.parts.last().map(|part| part.generation) {
+            let first = self.parts.partition_point(|part| part.generation > generation);
+            if self.parts.len() - first < FAN_IN {
+                break;
+            }
+            let parts = self.parts.split_off(first);
+            let run = self.merge(&parts, vocabulary_len)?;
+            self.parts.push(Part { run, ids: None, generation: generation + 1 });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
+        self.flush(0, vocabulary_len)?;
+        match &self.parts[..] {
+            [Part { run, ids: None, .. }]
+                if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>
+            {
+                Ok(self.parts.remove(0).run)
+            }
+            parts => self.merge(parts, vocabulary_len),
+        }
+    }
+
+    fn merge(&self, parts: &[Part], vocabulary_len: usize) -> Result<Run> {
+        let sources: Vec<_> = parts
+            .iter()
+            .map(|part| Source { rows: &*part.run.trie, ids: part.ids.as_deref() })
+            .collect();
+        let mut tallies: Vec<_> =
+            (0..self.order).map(|_| TallyBuilder::new(&self.workspace, 0)).collect();
+        let number = |level: usize, member: &Member| {
+            parts[member.source as usize].run.tallies[level].get(member.slot as usize)
+        };
+        let trie = union(
+            &self.workspace,
+            &sources,
+            self.order,
+            vocabulary_len,
+            |level, members, numbers| {
+                numbers.push(members.iter().map(|member| number(level, member)).try_fold(0, add)?);
+                Ok(())
+            },
+            |level, numbers| tallies[level].push(numbers),
+        );
+        parts.iter().try_for_each(|part| part.run.trie.check())?;
+        Run::new(trie?, tallies)
+    }
+}

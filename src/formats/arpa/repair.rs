@@ -1,0 +1,117 @@
+//! Pruned ARPA files, which can list an n-gram without its context or its suffix.
+//!
+//! Each missing n-gram is added with the probability that backing off gives it and a back-off
+//! weight of one. That changes no score, and lets every query stop at the first failed match.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::unigrams::Words;
+use crate::engine::runtime::column::Column;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::sorter::{List, Sorter};
+use crate::engine::trie::union::{Source, union};
+use crate::error::{Error, Result, excerpt};
+use crate::estimate::Estimate;
+use crate::float::Float;
+use crate::vocabulary::token::{Id, Token};
+
+/// Entries whose context is not in the file.
+#[derive(Default)]
+pub(super) struct Strays<F> {
+    /// Each with its place in `weights`, from 1.
+    places: HashMap<Box<[Id]>, u64>,
+    weights: Vec<[F; 2]>,
+}
+
+impl<F> Strays<F> {
+    pub(super) fn add(
+        &mut self,
+        ngram: &[Id],
+        weights: [F; 2],
+        line: u64,
+        words: &Words,
+        name: &Path,
+    ) -> Result<()> {
+        self.weights.push(weights);
+        match self.places.insert(ngram.into(), self.weights.len() as u64) {
+            None => Ok(()),
+            Some(_) => Err(duplicate(ngram, line, words, name)),
+        }
+    }
+}
+
+pub(super) fn duplicate(ngram: &[Id], line: u64, words: &Words, name: &Path) -> Error {
+    Error::line(
+        name,
+        line,
+        format!("duplicate {}-gram '{}'", ngram.len(), excerpt(&words.spell(ngram))),
+    )
+}
+
+/// Adds `strays` to `listed`, with their prefixes and suffixes, and the suffixes of `orphans`.
+pub(super) fn repair<T: Token + ?Sized, F: Float>(
+    listed: Estimate<T, F>,
+    strays: Strays<F>,
+    orphans: Vec<(usize, usize)>,
+) -> Result<Estimate<T, F>> {
+    if orphans.is_empty() && strays.places.is_empty() {
+        return Ok(listed);
+    }
+    let (order, workspace) = (listed.order(), Workspace::unbounded());
+    let vocabulary_len = listed.vocabulary.len();
+    let (mut sorter, mut list) = (Sorter::new(order, workspace.clone()), List::default());
+    let orphans = orphans.into_iter().map(|(level, index)| {
+        (crate::engine::trie::ngram(&listed.trie.levels[..=level], index).into(), 0)
+    });
+    for (ngram, place) in strays.places.into_iter().chain(orphans) {
+        // The sorter adds the prefixes.
+        list.clear();
+        list.push(&ngram, place);
+        (1..ngram.len()).for_each(|start| list.push(&ngram[start..], 0));
+        sorter.add_list(&list, vocabulary_len)?;
+    }
+    let added = sorter.finish(vocabulary_len)?;
+
+    let sources = [&listed.trie, &added.trie].map(|trie| Source { rows: &**trie, ids: None });
+    let mut levels = vec![[Vec::new(), Vec::new()]; order];
+    let trie = union(
+        &workspace,
+        &sources,
+        order,
+        vocabulary_len,
+        |level, members, weights: &mut Vec<[F; 2]>| {
+            let slot = members[0].slot as usize;
+            weights.push(match members[0].source {
+                0 => [
+                    listed.ln_probs[level][slot],
+                    listed.ln_backoffs.get(level).map_or(F::zero(), |all| all[slot]),
+                ],
+                _ => match added.tallies[level].get(slot) {
+                    0 => [F::nan(), F::zero()],
+                    place => strays.weights[place as usize - 1],
+                },
+            });
+            Ok(())
+        },
+        |level, weights| {
+            (0..2).for_each(|which| {
+                levels[level][which].extend(weights.iter().map(|pair| pair[which]))
+            });
+            Ok(())
+        },
+    )?;
+
+    let (mut ln_probs, mut ln_backoffs) = (Vec::<Column<F>>::new(), Vec::<Column<F>>::new());
+    for (level, [mut probs, backoffs]) in levels.into_iter().enumerate() {
+        for (index, prob) in probs.iter_mut().enumerate().filter(|(_, prob)| prob.is_nan()) {
+            let (parent, suffix) = (trie.levels[level].parent(index), trie.suffixes(level)?[index]);
+            *prob = ln_probs[level - 1][suffix as usize] + ln_backoffs[level - 1][parent];
+        }
+        ln_probs.push(probs.into());
+        ln_backoffs.push(backoffs.into());
+    }
+    ln_backoffs.pop();
+    Ok(Estimate { trie: Arc::new(trie), ln_probs, ln_backoffs, ..listed })
+}

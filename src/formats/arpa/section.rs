@@ -1,0 +1,132 @@
+//! Sorting the entries of one section into a level.
+
+use super::entries::Entries;
+use crate::engine::runtime::column::{Column, ColumnBuilder};
+use crate::engine::runtime::join::histogram;
+use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::{ABSENT, Level};
+use crate::error::{Error, Result};
+use crate::float::Float;
+use crate::vocabulary::token::Id;
+
+/// The entries of a section in the file's order. The buffers serve one section after another.
+pub(super) struct Section<F> {
+    /// The row of each entry. One past the last row holds those that have no context.
+    parents: Vec<u32>,
+    records: Vec<(Id, [F; 2])>,
+    /// The entries, grouped by row.
+    grouped: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Job<F> {
+    /// Each entry's word and its place in the section, in one number.
+    keys: Vec<u64>,
+    words: Vec<Id>,
+    weights: [Vec<F>; 2],
+}
+
+impl<F: Float> Section<F> {
+    pub(super) fn with_capacity(entries: usize) -> Self {
+        let numbers = || memory::with_capacity(entries);
+        Self { parents: numbers(), records: memory::with_capacity(entries), grouped: numbers() }
+    }
+
+    /// Adds `n`-grams to a level of `rows` rows.
+    pub(super) fn extend(&mut self, entries: &Entries<F>, n: usize, rows: usize) {
+        memory::reserve(&mut self.parents, entries.parents.len());
+        memory::reserve(&mut self.records, entries.parents.len());
+        self.parents
+            .extend(entries.parents.iter().map(|&at| if at == ABSENT { rows as u32 } else { at }));
+        let words = entries.ids.chunks_exact(n).map(|ngram| ngram[n - 1]);
+        self.records.extend(words.zip(entries.weights.iter().copied()));
+    }
+
+    /// Empties the section into a level, with its probabilities and, unless it is the `top`, its
+    /// back-off weights. `duplicate` is given the row, word and place of a repeated entry.
+    pub(super) fn sort(
+        &mut self,
+        rows: usize,
+        top: bool,
+        duplicate: impl Fn(usize, Id, usize) -> Error + Sync,
+    ) -> Result<(Level, [Column<F>; 2])> {
+        let workspace = Workspace::unbounded();
+        let mut level =
+            Level { starts: self.group(rows, &workspace)?.into(), words: Vec::new().into() };
+        let len = level.starts[rows] as usize;
+        let mut words = ColumnBuilder::new(&workspace, len);
+        let mut weights =
+            [len, if top { 0 } else { len }].map(|len| ColumnBuilder::new(&workspace, len));
+        let wanted = if top { 1 } else { 2 };
+        workspace.each(
+            "Sorting",
+            &level.cut(workspace.chunk_len() / 4, &workspace)?,
+            |chunk, Job { keys, words, weights }: &mut Job<F>| {
+                let key = |&place: &u32| {
+                    u64::from(self.records[place as usize].0) << 32 | u64::from(place)
+                };
+                keys.clear();
+                for places in self.grouped[chunk.entries.clone()].chunks(256) {
+                    places.iter().for_each(|&place| prefetch(&self.records, place as usize));
+                    keys.extend(places.iter().map(key));
+                }
+                for (row, parent) in level.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
+                    let row = &mut keys[row];
+                    if !row.is_sorted_by(|a, b| a >> 32 < b >> 32) {
+                        row.sort_unstable();
+                        if let Some(pair) =
+                            row.windows(2).find(|pair| pair[0] >> 32 == pair[1] >> 32)
+                        {
+                            return Err(duplicate(
+                                parent,
+                                (pair[1] >> 32) as Id,
+                                pair[1] as u32 as usize,
+                            ));
+                        }
+                    }
+                }
+                words.clear();
+                words.extend(keys.iter().map(|key| (key >> 32) as Id));
+                for (which, weights) in weights[..wanted].iter_mut().enumerate() {
+                    weights.clear();
+                    weights
+                        .extend(keys.iter().map(|&key| self.records[key as u32 as usize].1[which]));
+                }
+                Ok(())
+            },
+            |_, job| {
+                words.push(&job.words)?;
+                weights.iter_mut().zip(&job.weights).try_for_each(|(all, part)| all.push(part))
+            },
+        )?;
+        self.parents.clear();
+        self.records.clear();
+        level.words = words.finish()?;
+        let [probs, backoffs] = weights;
+        Ok((level, [probs.finish()?, backoffs.finish()?]))
+    }
+
+    /// Groups the entries by row, each in the file's order, which the common tools make the order
+    /// of its words. Returns where each row starts.
+    fn group(&mut self, rows: usize, workspace: &Workspace) -> Result<Vec<u32>> {
+        let mut starts = histogram(workspace, &self.parents, rows + 1)?.into_vec();
+        starts.iter_mut().fold(0, |start, len| {
+            *len += start;
+            *len
+        });
+        self.grouped.resize(self.parents.len(), 0);
+        // From the back, each row's end moves down to its start.
+        for (group, parents) in self.parents.chunks(256).enumerate().rev() {
+            parents.iter().for_each(|&parent| prefetch(&starts, parent as usize));
+            parents
+                .iter()
+                .for_each(|&parent| prefetch(&self.grouped, starts[parent as usize] as usize - 1));
+            for (at, &parent) in parents.iter().enumerate().rev() {
+                starts[parent as usize] -= 1;
+                self.grouped[starts[parent as usize] as usize] = (256 * group + at) as u32;
+            }
+        }
+        Ok(starts)
+    }
+}

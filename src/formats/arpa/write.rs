@@ -1,0 +1,167 @@
+//! Writing ARPA.
+
+use std::f64::consts::LOG10_E;
+
+use super::{COMMENT, Extras};
+use crate::error::{Error, Result};
+use crate::estimate::Estimate;
+use crate::float::Float;
+use crate::formats::listing::{Line, Listing, Spellings};
+use crate::io::content::Content;
+use crate::io::output::Output;
+use crate::vocabulary::token::Spell;
+
+/// Why a model whose unseen contexts are undefined is not written as ARPA.
+pub(crate) fn no_arpa_form() -> Error {
+    Error::Incompatible(
+        "an MLE model has no ARPA form, because ARPA cannot say that a context is undefined; \
+         write a native file (any name not ending in .arpa) or choose another smoother"
+            .into(),
+    )
+}
+
+impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
+    /// Writes ARPA, whatever the output's name: tab-separated, sorted, with every back-off.
+    pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
+        if self.origin.partial {
+            return Err(no_arpa_form());
+        }
+        let spellings = Spellings::new(&self.vocabulary);
+        output.into().write(Content::Arpa, |sink| {
+            sink.put(self.header(spellings.escaped, self.has_zeros()?).as_bytes())?;
+            for (level, ln_probs) in self.ln_probs.iter().enumerate() {
+                let (ln_probs, ln_backoffs) =
+                    (&ln_probs[..], self.ln_backoffs.get(level).map(|c| &c[..]));
+                sink.put(format!("\n\\{}-grams:\n", level + 1).as_bytes())?;
+                self.trie.workspace.each(
+                    "Writing",
+                    &self.trie.even_chunks(level)?,
+                    |chunk, listing: &mut Listing| {
+                        listing.write(
+                            &self.trie,
+                            level,
+                            chunk,
+                            &spellings,
+                            #[inline(always)]
+                            |index, line| {
+                                write_log10(line, ln_probs[index]);
+                                line.short(b"\t");
+                                line.ngram();
+                                if ln_backoffs.is_some() || level == 0 {
+                                    line.short(b"\t");
+                                    write_log10(
+                                        line,
+                                        ln_backoffs.map_or(F::zero(), |all| all[index]),
+                                    );
+                                }
+                                line.short(b"\n");
+                            },
+                        );
+                        Ok(())
+                    },
+                    |_, listing| sink.put(listing.text()),
+                )?;
+            }
+            self.trie.check()?;
+            sink.put(b"\n\\end\\\n")
+        })
+    }
+
+    /// Whether a weight is zero, other than the probability of a BOS that is no outcome.
+    fn has_zeros(&self) -> Result<bool> {
+        let unigrams = &self.ln_probs[0][self.vocabulary.outcomes().start as usize..];
+        let others = self.ln_probs[1..].iter().chain(&self.ln_backoffs).map(|column| &column[..]);
+        let workspace = &self.trie.workspace;
+        let parts = others.chain([unigrams]).flat_map(|all| all.chunks(4 * workspace.chunk_len()));
+        let mut has_zeros = false;
+        self.trie.workspace.each(
+            "Writing",
+            &Vec::from_iter(parts),
+            |part, found: &mut bool| {
+                // Without an early exit, the loop is vectorised.
+                *found = part.iter().fold(false, |found, &ln| found | (ln == F::neg_infinity()));
+                Ok(())
+            },
+            |_, found| {
+                has_zeros |= *found;
+                Ok(())
+            },
+        )?;
+        Ok(has_zeros)
+    }
+
+    fn header(&self, escaped: bool, zeros: bool) -> String {
+        let (extras, mut header) =
+            (Extras { settings: self.vocabulary.settings(), escaped, zeros }, String::new());
+        if extras != Extras::default() {
+            let json = serde_json::to_string(&extras).expect("the extras are plain data");
+            // A subword tokenizer is megabytes long, and other readers have line limits.
+            let mut rest = json.as_str();
+            while !rest.is_empty() {
+                let line;
+                (line, rest) = rest.split_at(rest.floor_char_boundary(1000));
+                header += &format!("{COMMENT}{line}|\n");
+            }
+        }
+        header += "\\data\\\n";
+        for (count, n) in self.ngrams().into_iter().zip(1..) {
+            header += &format!("ngram {n}={count}\n");
+        }
+        header
+    }
+}
+
+#[inline(always)]
+fn write_log10<F: Float>(line: &mut Line<'_>, ln: F) {
+    let log10 = ln.as_f64() * LOG10_E;
+    if size_of::<F>() == 4 && log10.abs() < 9.9 {
+        let (text, len) = seven_decimals(log10);
+        line.start_of(&text, len);
+    } else if log10.is_finite() {
+        line.short(zmij::Buffer::new().format_finite(log10).as_bytes());
+    } else {
+        line.short(b"-99");
+    }
+}
+
+/// The four digits of each number below 10,000, one to a byte, the first in the lowest.
+static DIGITS: [u32; 10_000] = {
+    let (mut table, mut n) = ([0; 10_000], 0);
+    while n < 10_000 {
+        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+        n += 1;
+    }
+    table
+};
+
+/// `value`, which is between -10 and 10, to seven decimals without trailing zeros: the text and
+/// its length. That is all the precision an `f32` has, at a fraction of a general printer's cost.
+#[inline(always)]
+fn seven_decimals(value: f64) -> ([u8; 16], usize) {
+    let scaled = (value.abs() * 1e7 + 0.5) as u32;
+    let [high, low] =
+        [(scaled / 10_000).min(9999), scaled % 10_000].map(|four| DIGITS[four as usize]);
+    let digits = u64::from(high) | u64::from(low) << 32;
+    let decimals = 7 - ((digits | 1).leading_zeros() / 8) as usize;
+    let ascii = u128::from(digits | 0x3030_3030_3030_3030);
+    let text = ascii & 0xff | u128::from(b'.') << 8 | (ascii >> 8) << 16;
+    let negative = (value < 0.0) & (scaled > 0);
+    let text = std::hint::select_unpredictable(negative, text << 8 | u128::from(b'-'), text);
+    (text.to_le_bytes(), usize::from(negative) + 1 + usize::from(decimals > 0) + decimals)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn seven_decimals_agrees_with_the_standard_printer() {
+        for step in (-98_999_999..99_000_000).step_by(9973).chain([-10_000_000, -1, 0, 10]) {
+            let value = f64::from(step) / 1e7;
+            let (text, len) = super::seven_decimals(value);
+            let expected = format!("{value:.7}");
+            assert_eq!(
+                &text[..len],
+                expected.trim_end_matches('0').trim_end_matches('.').as_bytes()
+            );
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Counts in files: native shards, and text.
+
+mod shard;
+mod srilm;

@@ -1,0 +1,151 @@
+//! Counts in a native file.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::count::counts::Counts;
+use crate::count::sparse::SparseCounter;
+use crate::engine::runtime::column::{Column, ranges};
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::sorter::Run;
+use crate::engine::trie::tally::Tally;
+use crate::engine::trie::{Level, MAX_ORDER, Trie};
+use crate::error::{Error, Result};
+use crate::formats::container::{self, Container, Kind};
+use crate::formats::vocabulary::StoredVocabulary;
+use crate::io::input::Input;
+use crate::io::output::Output;
+use crate::text::tokenizer::Tokenizer;
+use crate::vocabulary::token::{BOS, Spell, Word};
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    vocabulary: StoredVocabulary,
+    levels: Vec<StoredLevel>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLevel {
+    words: Range<usize>,
+    starts: Range<usize>,
+    counts: Range<usize>,
+    large_counts: Vec<(usize, u64)>,
+}
+
+impl Counts {
+    /// The order and tokenizer of the shard at `path`, or `None` if the file is not a shard.
+    pub fn peek(path: impl AsRef<Path>) -> Result<Option<(usize, Tokenizer)>> {
+        if Kind::of_file(path.as_ref()) != Some(Kind::Counts) {
+            return Ok(None);
+        }
+        let manifest: Manifest = Container::open(path.as_ref(), Kind::Counts)?.manifest()?;
+        Ok(Some((manifest.levels.len(), manifest.vocabulary.settings.tokenizer)))
+    }
+}
+
+impl<T: Spell + ?Sized> Counts<T> {
+    /// Writes a count shard: a versioned, checksummed file that other counts can be added to.
+    pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
+        let Run { trie, tallies } = &self.run;
+        container::write(output.into(), Kind::Counts, |sections| {
+            let mut store =
+                |column: &[u32]| sections.section(bytemuck::cast_slice(column), &trie.workspace);
+            let levels = trie.levels.iter().zip(&**tallies).map(|(level, tally)| {
+                Ok(StoredLevel {
+                    words: store(&level.words)?,
+                    starts: store(&level.starts)?,
+                    counts: store(&tally.small)?,
+                    large_counts: tally.large.clone().into_iter().collect(),
+                })
+            });
+            let levels = levels.collect::<Result<_>>()?;
+            trie.check()?;
+            Ok(Manifest { vocabulary: self.vocabulary.store(sections)?, levels })
+        })
+    }
+
+    /// Maps a count shard, after verifying it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_in(path.as_ref(), &Workspace::default())
+    }
+
+    fn open_in(path: &Path, workspace: &Workspace) -> Result<Self> {
+        let file = Container::open(path, Kind::Counts)?;
+        workspace.watch(&file.map);
+        file.verify(workspace)?;
+        let manifest: Manifest = file.manifest()?;
+        let vocabulary = manifest.vocabulary.load::<T>(&file)?;
+        let damaged = || file.damaged("its n-grams are inconsistent");
+        let column = |bytes| Column::<u32>::mapped(&file.map, bytes).ok_or_else(damaged);
+        let (mut levels, mut tallies) = (Vec::<Level>::new(), Vec::new());
+        for stored in manifest.levels {
+            let level = Level { words: column(stored.words)?, starts: column(stored.starts)? };
+            let large = stored.large_counts.into_iter().collect();
+            let tally = Tally { small: column(stored.counts)?, large };
+            let rows = levels.last().map_or(1, Level::len);
+            let whole = level.starts.len() == rows + 1
+                && level.entries(0..rows) == (0..level.len())
+                && tally.small.len() == level.len()
+                && if levels.is_empty() {
+                    level.len() == vocabulary.len()
+                } else {
+                    levels.len() < MAX_ORDER
+                };
+            if !whole {
+                return Err(damaged());
+            }
+            let allowed = if levels.is_empty() { BOS } else { BOS + 1 }..vocabulary.len() as u32;
+            let check = |rows: &Range<usize>, _: &mut ()| {
+                let starts = &level.starts[rows.start..=rows.end];
+                let words =
+                    level.words.get(level.entries(rows.clone())).filter(|_| starts.is_sorted());
+                let words = words.ok_or_else(damaged)?;
+                let sorted =
+                    level.rows(rows.clone()).all(|row| words[row].is_sorted_by(|a, b| a < b));
+                let known = words.iter().fold(true, |all, word| all & allowed.contains(word));
+                (sorted && known).then_some(()).ok_or_else(damaged)
+            };
+            workspace
+                .each("Verifying", &ranges(rows, workspace.chunk_len()), check, |_, _| Ok(()))?;
+            levels.push(level);
+            tallies.push(tally);
+        }
+        if levels.is_empty() {
+            return Err(damaged());
+        }
+        let run = Run { trie: Arc::new(Trie::new(levels, workspace)), tallies: tallies.into() };
+        Self::new(Arc::new(vocabulary), run)
+    }
+}
+
+impl<T: Word + ?Sized> SparseCounter<T> {
+    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
+    ///
+    /// # Errors
+    /// As for [`add_text`](Self::add_text) and [`add_counts`](Self::add_counts), or if the input
+    /// is not text with one document on each line. The text before a fault may have been counted.
+    pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
+        let input = input.into();
+        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
+            return self.read_shard(&path);
+        }
+        self.read_text(input)
+    }
+
+    fn read_shard(&mut self, path: &Path) -> Result<()> {
+        let counts = Counts::<T>::open_in(path, &self.sorter.workspace)?;
+        for (id, count) in counts.successors(&[]).filter(|_| !self.grows) {
+            let word = counts.vocabulary().spell(id);
+            if self.vocabulary.get_word(&word).is_none() {
+                self.missed.add(&word, count);
+            }
+        }
+        self.add_counts(&counts).map_err(|error| match error {
+            Error::Incompatible(problem) => Error::file(path, problem),
+            other => other,
+        })
+    }
+}

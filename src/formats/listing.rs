@@ -1,0 +1,255 @@
+//! N-grams as lines of text, for ARPA files and text counts.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::trie::{Chunk, Trie};
+use crate::io::lines::is_white_space;
+use crate::text::markers::MARKERS;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{Id, Spell};
+
+/// Texts up to this long are copied at a fixed width, which is quicker than at their own.
+const WIDE: usize = 48;
+const LONG: u8 = u8::MAX;
+
+/// Every id as one field of a line.
+pub(crate) struct Spellings {
+    /// Up to 15 bytes and their number, or an index into `long` and [`LONG`].
+    slots: Vec<[u8; 16]>,
+    long: Vec<Box<str>>,
+    /// Whether some token would break a line, so that all are percent-encoded.
+    pub(crate) escaped: bool,
+}
+
+fn breaks_fields(c: char) -> bool {
+    is_white_space(c) || c == '\0'
+}
+
+fn is_unsafe(token: &str) -> bool {
+    token.is_empty() || token.bytes().any(|b| breaks_fields(b.into())) || MARKERS.contains(&token)
+}
+
+fn escape(token: &str) -> String {
+    let mut text = String::from(if token.is_empty() { "%" } else { "" });
+    for c in token.chars() {
+        match breaks_fields(c) || c == '%' || c == '<' && MARKERS.contains(&token) {
+            true => write!(text, "%{:02X}", u32::from(c)).expect("a string takes any text"),
+            false => text.push(c),
+        }
+    }
+    text
+}
+
+/// The token that was written as `field` in an escaped listing.
+pub(crate) fn unescape(field: &str) -> Option<String> {
+    let mut parts = field.split('%');
+    let mut token = String::from(parts.next()?);
+    for part in parts.filter(|_| field != "%") {
+        let (hex, rest) = part.split_at_checked(2)?;
+        token.push(u8::from_str_radix(hex, 16).ok()?.into());
+        token.push_str(rest);
+    }
+    Some(token)
+}
+
+impl Spellings {
+    pub(crate) fn new<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> Self {
+        let escaped = vocabulary.tokens().any(|token| is_unsafe(&token.spell()));
+        let (mut slots, mut long) = (memory::with_capacity(vocabulary.len()), Vec::new());
+        slots.extend((0..vocabulary.len() as Id).map(|id| {
+            let text = vocabulary.spell(id);
+            let text =
+                if escaped && id >= vocabulary.first() { Cow::Owned(escape(&text)) } else { text };
+            let mut slot = [0; 16];
+            if text.len() < 16 {
+                slot[..text.len()].copy_from_slice(text.as_bytes());
+                slot[15] = text.len() as u8;
+            } else {
+                slot[..4].copy_from_slice(&(long.len() as u32).to_le_bytes());
+                slot[15] = LONG;
+                long.push(text.into());
+            }
+            slot
+        }));
+        Self { slots, long, escaped }
+    }
+}
+
+/// A buffer of text that can be overwritten a little past its end.
+#[derive(Default)]
+struct Sheet {
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl Sheet {
+    #[inline(always)]
+    fn space(&mut self, len: usize) -> &mut [u8] {
+        if self.bytes.len() < self.len + len {
+            self.bytes = grown(std::mem::take(&mut self.bytes), self.len + len);
+        }
+        &mut self.bytes[self.len..self.len + len]
+    }
+
+    #[inline(always)]
+    fn put(&mut self, text: &[u8]) {
+        self.space(text.len()).copy_from_slice(text);
+        self.len += text.len();
+    }
+
+    /// Appends the first `len` of `text`.
+    #[inline(always)]
+    fn put_start<const N: usize>(&mut self, text: &[u8; N], len: usize) {
+        self.space(N).copy_from_slice(text);
+        self.len += len;
+    }
+}
+
+/// By value, so that a sheet's address is never taken and its fields can stay in registers.
+#[cold]
+fn grown(mut bytes: Vec<u8>, len: usize) -> Vec<u8> {
+    bytes.resize(len + (1 << 12), 0);
+    bytes
+}
+
+/// The text of a range of n-grams of one level, each followed by a space.
+#[derive(Default)]
+struct Prefixes {
+    sheet: Sheet,
+    ends: Vec<usize>,
+}
+
+/// One line being written.
+pub(crate) struct Line<'a> {
+    out: &'a mut Sheet,
+    spellings: &'a Spellings,
+    prefix: &'a [u8],
+    prefix_len: usize,
+    word: Id,
+}
+
+impl Line<'_> {
+    #[inline(always)]
+    pub(crate) fn short(&mut self, text: &[u8]) {
+        self.out.put(text);
+    }
+
+    /// Appends the first `len` bytes of `text`.
+    #[inline(always)]
+    pub(crate) fn start_of<const N: usize>(&mut self, text: &[u8; N], len: usize) {
+        self.out.put_start(text, len);
+    }
+
+    /// Appends the words of the n-gram, with spaces between.
+    #[inline(always)]
+    pub(crate) fn ngram(&mut self) {
+        match self.prefix.first_chunk::<WIDE>() {
+            Some(wide) if self.prefix_len <= WIDE => self.out.put_start(wide, self.prefix_len),
+            _ => self.out.put(&self.prefix[..self.prefix_len]),
+        }
+        match &self.spellings.slots[self.word as usize] {
+            &[a, b, c, d, .., LONG] => {
+                self.out
+                    .put(self.spellings.long[u32::from_le_bytes([a, b, c, d]) as usize].as_bytes());
+            }
+            slot => self.out.put_start(slot, slot[15].into()),
+        }
+    }
+}
+
+/// Buffers for listing one chunk after another.
+#[derive(Default)]
+pub(crate) struct Listing {
+    this: Prefixes,
+    below: Prefixes,
+    parents: Vec<u32>,
+}
+
+impl Listing {
+    pub(crate) fn text(&self) -> &[u8] {
+        &self.this.sheet.bytes[..self.this.sheet.len]
+    }
+
+    /// Replaces the text by what `write` makes of each n-gram of `chunk`, given its index.
+    #[inline]
+    pub(crate) fn write(
+        &mut self,
+        trie: &Trie,
+        level: usize,
+        chunk: &Chunk,
+        spellings: &Spellings,
+        write: impl FnMut(usize, &mut Line<'_>),
+    ) {
+        self.spell_parents(trie, level, chunk.rows.clone(), spellings);
+        self.extend(trie, level, chunk, spellings, write);
+    }
+
+    /// Leaves in `self.this` the text of `rows`, the parents of some n-grams of `level`.
+    fn spell_parents(
+        &mut self,
+        trie: &Trie,
+        level: usize,
+        rows: std::ops::Range<usize>,
+        spellings: &Spellings,
+    ) {
+        let Some(below) = level.checked_sub(1) else {
+            self.this.ends = vec![0, 0];
+            return;
+        };
+        let parent = |entry| trie.levels[below].parent(entry);
+        let chunk =
+            Chunk { number: 0, rows: parent(rows.start)..parent(rows.end - 1) + 1, entries: rows };
+        self.spell_parents(trie, below, chunk.rows.clone(), spellings);
+        let mut ends = std::mem::take(&mut self.below.ends);
+        ends.clear();
+        ends.push(0);
+        self.extend(
+            trie,
+            below,
+            &chunk,
+            spellings,
+            #[inline(always)]
+            |_, line| {
+                line.ngram();
+                line.short(b" ");
+                ends.push(line.out.len);
+            },
+        );
+        self.this.ends = ends;
+    }
+
+    /// Writes the entries of `chunk`, whose rows have their text in `self.this`.
+    #[inline]
+    fn extend(
+        &mut self,
+        trie: &Trie,
+        level: usize,
+        chunk: &Chunk,
+        spellings: &Spellings,
+        mut write: impl FnMut(usize, &mut Line<'_>),
+    ) {
+        std::mem::swap(&mut self.this, &mut self.below);
+        let level = &trie.levels[level];
+        level.parents(chunk.rows.clone(), chunk.entries.clone(), &mut self.parents);
+        let words = &level.words[chunk.entries.clone()];
+        let (prefixes, ends) = (&self.below.sheet.bytes[..], &self.below.ends[..]);
+        let mut out = Sheet { len: 0, ..std::mem::take(&mut self.this.sheet) };
+        for (at, (&word, &parent)) in words.iter().zip(&self.parents).enumerate() {
+            if at % 256 == 0 {
+                words[at..]
+                    .iter()
+                    .take(256)
+                    .for_each(|&word| prefetch(&spellings.slots, word as usize));
+            }
+            let (start, end) = (ends[parent as usize], ends[parent as usize + 1]);
+            let (prefix, prefix_len) = (&prefixes[start..], end - start);
+            write(
+                chunk.entries.start + at,
+                &mut Line { out: &mut out, spellings, prefix, prefix_len, word },
+            );
+        }
+        self.this.sheet = out;
+    }
+}

@@ -1,0 +1,230 @@
+//! Opening and saving models, as native files or as ARPA.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::runtime::column::Column;
+use crate::engine::runtime::memory;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::table::pack::pack;
+use crate::engine::table::{Layout, Shape, Table};
+use crate::error::{Error, Result};
+use crate::estimate::{Estimate, Origin};
+use crate::float::Float;
+use crate::formats::arpa;
+use crate::formats::container::{self, Container, HEADER_BYTES, Kind, Sections};
+use crate::formats::vocabulary::StoredVocabulary;
+use crate::io::input::Input;
+use crate::io::output::Output;
+use crate::model::any::AnyModel;
+use crate::model::backoff::{Model, ModelFile};
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::Spell;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    precision: usize,
+    origin: Origin,
+    vocabulary: StoredVocabulary,
+    table: Range<usize>,
+    shape: Shape,
+}
+
+/// What a native model file says of itself, so that it can be opened with the right types.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileInfo {
+    /// The version of the format.
+    pub version: u32,
+    /// Bits in a weight: 32 or 64.
+    pub precision: usize,
+    /// The [`Spell::NAME`] of the tokens.
+    pub token_type: String,
+    /// The size of the file.
+    pub bytes: usize,
+}
+
+impl FileInfo {
+    /// Reads the manifest at `path`, without verifying the rest. `None` if it is not a native
+    /// model.
+    pub fn read(path: impl AsRef<Path>) -> Result<Option<Self>> {
+        if Kind::of_file(path.as_ref()) != Some(Kind::Model) {
+            return Ok(None);
+        }
+        let file = Container::open(path.as_ref(), Kind::Model)?;
+        let Manifest { precision, vocabulary, .. } = file.manifest()?;
+        let (version, bytes) = (container::VERSION, file.map.len());
+        Ok(Some(Self { version, precision, token_type: vocabulary.token_type, bytes }))
+    }
+}
+
+impl ModelFile for Container {
+    fn verify(&self) -> Result<()> {
+        self.verify(&Workspace::unbounded())
+    }
+}
+
+/// The path of `input`, if it is a native model.
+fn native(input: &Input) -> Option<std::path::PathBuf> {
+    input.path().filter(|path| Kind::of_file(path) == Some(Kind::Model))
+}
+
+impl<T: Spell + ?Sized> AnyModel<T> {
+    /// [`Model::open`] in the precision of the file.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), true)
+    }
+
+    /// [`Model::open_lazy`] in the precision of the file.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
+    pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), false)
+    }
+
+    fn open_checking(input: Input, verify: bool) -> Result<Self> {
+        match native(&input) {
+            Some(path) => Self::open_native(&path, verify),
+            None => Model::open(input).map(Self::Single),
+        }
+    }
+
+    fn open_native(path: &Path, verify: bool) -> Result<Self> {
+        let file = Arc::new(Container::open(path, Kind::Model)?);
+        let load = || {
+            let manifest: Manifest = file.manifest()?;
+            match manifest.precision {
+                32 => Model::load(&file, manifest).map(Self::Single),
+                64 => Model::load(&file, manifest).map(Self::Double),
+                _ => Err(file.damaged("its precision is unknown")),
+            }
+        };
+        if !verify {
+            return load();
+        }
+        memory::prefer_huge_pages(file.map.as_ptr(), file.map.len());
+        let (verified, model) = rayon::join(|| file.verify(&Workspace::unbounded()), load);
+        verified.and(model)
+    }
+}
+
+impl<T: Spell + ?Sized, F: Float> Model<T, F> {
+    /// Opens a native file or reads an ARPA file, whichever the content shows it to be.
+    ///
+    /// A native file is mapped, after its checksum is verified. One of the other precision is
+    /// converted in memory. Replacing the file, as [`save`](Self::save) does, leaves the model as
+    /// it was. If it is overwritten in place, the model keeps its scores or has none: they become
+    /// undefined, and every call that can fail names the file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is not a model or is damaged, or its tokens are of another type.
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), true)
+    }
+
+    /// [`open`](Self::open) without verifying the checksum, so that only the pages that queries
+    /// touch are read. A damaged file may then give wrong scores, but nothing worse: it is
+    /// verified before the model is saved, converted, pruned or mixed.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
+    pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
+        Self::open_checking(input.into(), false)
+    }
+
+    fn open_checking(input: Input, verify: bool) -> Result<Self> {
+        match native(&input) {
+            Some(path) => AnyModel::open_native(&path, verify)?.into_precision(),
+            None => arpa::read::read(input)?.into_model(),
+        }
+    }
+
+    fn load(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
+        let Manifest { origin, vocabulary, table, shape, .. } = manifest;
+        let vocabulary = vocabulary.load(file)?;
+        let table = Column::mapped(&file.map, table)
+            .and_then(|image| Table::new(image, shape, vocabulary.len(), origin.partial))
+            .ok_or_else(|| file.damaged("its table does not match its manifest"))?;
+        let mut model = Self::new(Arc::new(vocabulary), table, origin);
+        model.file = Some(file.clone());
+        Ok(model)
+    }
+
+    /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
+    /// in the model's layout.
+    pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
+        let output = output.into();
+        if output.is_arpa() {
+            return self.write_arpa(output);
+        }
+        write_native::<T, F>(output, &self.vocabulary, &self.origin, |sections| {
+            let table = sections.section(&self.table.image, &Workspace::unbounded())?;
+            self.verify()?;
+            Ok((table, self.table.shape.clone()))
+        })
+    }
+
+    /// Writes ARPA, whatever the output's name.
+    pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
+        self.to_estimate::<F>()?.write_arpa(output)
+    }
+}
+
+impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
+    /// Reads a native or ARPA file for conversion, without packing it for queries.
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        let input = input.into();
+        if native(&input).is_some() {
+            Model::<T, F>::open(input)?.to_estimate()
+        } else {
+            arpa::read::read(input)
+        }
+    }
+
+    /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
+    /// in the fast layout.
+    pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
+        let output = output.into();
+        if output.is_arpa() {
+            self.write_arpa(output)
+        } else {
+            self.write_native(output, Layout::Fast)
+        }
+    }
+
+    /// Writes a native file, packing it on the way.
+    pub fn write_native<'a>(&self, output: impl Into<Output<'a>>, layout: Layout) -> Result<()> {
+        write_native::<T, F>(output.into(), &self.vocabulary, &self.origin, |sections| {
+            let mut table = HEADER_BYTES..HEADER_BYTES;
+            let shape = pack(&self.columns(), layout, &mut |bytes| {
+                table.end += bytes.len();
+                sections.put(bytes)
+            })?;
+            self.trie.check()?;
+            Ok((table, shape))
+        })
+    }
+}
+
+fn write_native<T: Spell + ?Sized, F: Float>(
+    output: Output<'_>,
+    vocabulary: &Vocabulary<T>,
+    origin: &Origin,
+    write_table: impl FnOnce(&mut Sections<'_, '_>) -> Result<(Range<usize>, Shape)>,
+) -> Result<()> {
+    if output.is_arpa() {
+        return Err(Error::parameter("output", "a native file cannot have a name ending in .arpa"));
+    }
+    container::write(output, Kind::Model, |sections| {
+        let (table, shape) = write_table(sections)?;
+        let (precision, vocabulary) = (8 * size_of::<F>(), vocabulary.store(sections)?);
+        Ok(Manifest { precision, origin: origin.clone(), vocabulary, table, shape })
+    })
+}

@@ -1,0 +1,86 @@
+//! A vocabulary in a file.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::runtime::workspace::Workspace;
+use crate::error::{Error, Result, excerpt};
+use crate::formats::container::{Container, Sections};
+use crate::text::tokenizer::Tokenizer;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::Spell;
+
+/// Ends each spelling. UTF-8 never uses this byte.
+const SEPARATOR: u8 = 0xff;
+
+/// All of a vocabulary but its tokens.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(crate) open: bool,
+    pub(crate) bos_is_outcome: bool,
+    pub(crate) tokenizer: Tokenizer,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { open: true, bos_is_outcome: false, tokenizer: Tokenizer::default() }
+    }
+}
+
+/// The manifest's entry for a vocabulary.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredVocabulary {
+    pub(crate) token_type: String,
+    pub(crate) settings: Settings,
+    spellings: Range<usize>,
+}
+
+impl<T: Spell + ?Sized> Vocabulary<T> {
+    pub(crate) fn settings(&self) -> Settings {
+        let tokenizer = self.tokenizer().clone();
+        Settings { open: self.is_open(), bos_is_outcome: self.bos_is_outcome, tokenizer }
+    }
+
+    /// A vocabulary of `tokens`, or the index of the first one that repeats another.
+    pub(super) fn from_parts(settings: Settings, tokens: Vec<T::Owned>) -> Result<Self, usize> {
+        let mut vocabulary = Self::of_distinct(tokens, settings.open)?;
+        vocabulary.bos_is_outcome = settings.bos_is_outcome;
+        Ok(vocabulary.with_tokenizer(settings.tokenizer))
+    }
+
+    pub(crate) fn store(&self, sections: &mut Sections<'_, '_>) -> Result<StoredVocabulary> {
+        let mut bytes = Vec::new();
+        for token in self.tokens() {
+            bytes.extend_from_slice(token.spell().as_bytes());
+            bytes.push(SEPARATOR);
+        }
+        let spellings = sections.section(&bytes, &Workspace::unbounded())?;
+        let token_type = self.spelled_type.as_deref().unwrap_or(T::NAME).into();
+        Ok(StoredVocabulary { token_type, settings: self.settings(), spellings })
+    }
+}
+
+impl StoredVocabulary {
+    pub(crate) fn load<T: Spell + ?Sized>(self, file: &Container) -> Result<Vocabulary<T>> {
+        // Every token has a spelling, so any file opens with `str` tokens.
+        if self.token_type != T::NAME && T::NAME != str::NAME {
+            let (found, wanted) = (excerpt(&self.token_type), T::NAME);
+            let problem =
+                format!("its tokens are {found}, not {wanted}; open it as {found} or str");
+            return Err(Error::file(&file.path, problem));
+        }
+        let damaged = || file.damaged("its vocabulary is unreadable");
+        let bytes = file.map.get(self.spellings).ok_or_else(damaged)?;
+        let mut start = 0;
+        let tokens = memchr::memchr_iter(SEPARATOR, bytes).map(|end| {
+            let spelling = &bytes[std::mem::replace(&mut start, end + 1)..end];
+            T::parse(str::from_utf8(spelling).ok()?)
+        });
+        let tokens = tokens.collect::<Option<_>>().ok_or_else(damaged)?;
+        let mut vocabulary =
+            Vocabulary::from_parts(self.settings, tokens).map_err(|_| damaged())?;
+        vocabulary.spelled_type = (self.token_type != T::NAME).then(|| self.token_type.into());
+        Ok(vocabulary)
+    }
+}

@@ -1,8 +1,0 @@
-//! New models from old ones: mixing and pruning.
-
-mod flow;
-mod linear;
-mod mix;
-pub(crate) mod mixture;
-pub(crate) mod prune;
-mod refit;

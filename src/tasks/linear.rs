@@ -1,0 +1,181 @@
+//! Arithmetic on whole levels of a back-off model, in memory and outside log space.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::engine::runtime::column::Column;
+use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::workers;
+use crate::engine::trie::Trie;
+use crate::error::{Error, Result};
+use crate::estimate::{Estimate, Origin};
+use crate::float::{Float, ln};
+use crate::model::backoff::Model;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::Token;
+
+/// A number for each n-gram of each level.
+pub(super) type Values = Vec<Vec<f64>>;
+
+/// A trie with its suffix links.
+pub(super) struct Graph<'a> {
+    pub(super) trie: &'a Trie,
+    /// Empty for level 0.
+    pub(super) suffixes: Vec<&'a [u32]>,
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn new(trie: &'a Trie) -> Result<Self> {
+        let links = (1..trie.order()).map(|level| trie.suffixes(level));
+        Ok(Self { trie, suffixes: [Ok(&[][..])].into_iter().chain(links).collect::<Result<_>>()? })
+    }
+
+    pub(super) fn order(&self) -> usize {
+        self.trie.order()
+    }
+
+    pub(super) fn zeros(&self) -> Values {
+        self.trie.levels.iter().map(|level| memory::zeroed(level.len())).collect()
+    }
+
+    /// Visits the rows of `level` in parallel, each with its parent, its entries, and its part
+    /// of `values`. Returns what `visit` gives for each.
+    pub(super) fn rows<R: Send + Default + Clone>(
+        &self,
+        level: usize,
+        mut values: &mut [f64],
+        visit: impl Fn(usize, Range<usize>, &mut [f64]) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        workers::checkpoint()?;
+        let this = &self.trie.levels[level];
+        let mut results = memory::with_capacity(this.starts.len());
+        results.resize(this.starts.len() - 1, R::default());
+        let mut rest = &mut results[..];
+        let parts: Vec<_> = self
+            .trie
+            .chunks(level)?
+            .into_iter()
+            .map(|chunk| {
+                (
+                    values.split_off_mut(..chunk.entries.len()),
+                    rest.split_off_mut(..chunk.rows.len()),
+                    chunk,
+                )
+            })
+            .collect();
+        parts.into_par_iter().for_each(|(values, results, chunk)| {
+            let (values, first) = (values.unwrap_or_default(), chunk.entries.start);
+            let rows = chunk.rows.clone().zip(this.rows(chunk.rows));
+            for ((parent, row), result) in rows.zip(results.unwrap_or_default()) {
+                *result = visit(parent, first + row.start..first + row.end, &mut values[row]);
+            }
+        });
+        Ok(results)
+    }
+
+    /// Adds `value` of each n-gram of `level` to `sums` at its suffix. Each thread owns a part of
+    /// `sums` and reads all links, so the order of addition never depends on the threads.
+    pub(super) fn add_to_suffixes(
+        &self,
+        level: usize,
+        sums: &mut [f64],
+        value: impl Fn(usize) -> f64 + Sync,
+    ) {
+        let suffixes = self.suffixes[level];
+        let share = sums.len().div_ceil(rayon::current_num_threads().min(4)).max(1 << 16);
+        sums.par_chunks_mut(share).enumerate().for_each(|(part, sums)| {
+            let mut own = [(0, 0); 256];
+            for (block, first) in suffixes.chunks(256).zip((0..).step_by(256)) {
+                let mut count = 0;
+                for (index, &suffix) in (first..).zip(block) {
+                    let at = (suffix as usize).wrapping_sub(part * share);
+                    own[count % 256] = (index, at);
+                    count += usize::from(at < sums.len());
+                }
+                own[..count].iter().for_each(|&(_, at)| prefetch(sums, at));
+                own[..count].iter().for_each(|&(index, at)| sums[at] += value(index));
+            }
+        });
+    }
+
+    /// The sum of `below` at the suffixes of `entries` of `level`.
+    #[inline]
+    pub(super) fn sum_below(&self, level: usize, entries: Range<usize>, below: &[f64]) -> f64 {
+        entries.map(|entry| self.below(level, entry, below)).sum()
+    }
+
+    /// The item of `below` at the suffix of `entry` of `level`.
+    #[inline]
+    pub(super) fn below<V: Copy>(&self, level: usize, entry: usize, below: &[V]) -> V {
+        let suffixes = self.suffixes[level];
+        prefetch(below, suffixes.get(entry + 32).map_or(0, |&later| later as usize));
+        below[suffixes[entry] as usize]
+    }
+}
+
+/// Mass below this is rounding error.
+pub(super) const NEGLIGIBLE: f64 = 1e-10;
+
+/// The model with these probabilities, and back-off weights that make every context sum to one.
+pub(super) fn normalised<T: Token + ?Sized, F: Float>(
+    vocabulary: Arc<Vocabulary<T>>,
+    trie: Arc<Trie>,
+    mut probs: Values,
+    method: String,
+) -> Result<Estimate<T, F>> {
+    let rescale = |row: &mut [f64], sum: f64| {
+        row.iter_mut().for_each(|prob| *prob /= sum.max(f64::MIN_POSITIVE))
+    };
+    let total = probs[0].iter().sum();
+    rescale(&mut probs[0], total);
+    let (graph, mut ln_backoffs) = (Graph::new(&trie)?, Vec::new());
+    for level in 1..graph.order() {
+        let [below, this] = probs.get_disjoint_mut([level - 1, level]).expect("two levels");
+        let backoffs = graph.rows(level, this, |_, entries, row| {
+            let (sum, left_below) =
+                (row.iter().sum::<f64>(), 1.0 - graph.sum_below(level, entries, below));
+            if left_below < NEGLIGIBLE {
+                rescale(row, sum);
+                return F::zero();
+            }
+            // Rounding can leave nothing for the unseen words, which must stay possible.
+            let left = (1.0 - sum).max(NEGLIGIBLE);
+            rescale(row, sum + left);
+            ln(left / left_below)
+        })?;
+        ln_backoffs.push(backoffs.into());
+    }
+    let ln_probs = logarithms(probs)?;
+    let origin = Origin { method, ..Origin::default() };
+    Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
+}
+
+pub(super) fn logarithms<F: Float>(levels: Values) -> Result<Vec<Column<F>>> {
+    let logs = |level: Vec<f64>| {
+        workers::checkpoint()?;
+        Ok(level.into_par_iter().map(ln).collect::<Vec<F>>().into())
+    };
+    levels.into_iter().map(logs).collect()
+}
+
+pub(super) fn exponentials<F: Float>(levels: Vec<Column<F>>) -> Values {
+    levels
+        .into_iter()
+        .map(|level| level.par_iter().map(|ln| libm::exp(ln.as_f64())).collect())
+        .collect()
+}
+
+/// Fails for a model that has contexts without a distribution.
+pub(super) fn require_backoff<T: Token + ?Sized, F: Float>(
+    model: &Model<T, F>,
+    action: &str,
+) -> Result<()> {
+    match model.origin.partial {
+        true => Err(Error::Incompatible(format!(
+            "cannot {action} an MLE model, which does not back off; smooth it"
+        ))),
+        false => Ok(()),
+    }
+}

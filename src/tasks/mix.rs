@@ -1,0 +1,188 @@
+//! Merging back-off models into one.
+//!
+//! For a context h, let Lᵢ(h) be the weighted probability that part i gives, after h without its
+//! first token, to the words that the merged row of h lacks. Those words get bᵢ(h)·Lᵢ(h) from the
+//! part, where bᵢ is its back-off weight. So the merged weight is an average of the parts' own:
+//!
+//! b(h) = Σ bᵢ(h)·Lᵢ(h) / Σ Lᵢ(h)
+//!
+//! Taking a row's sum from one would give the same on paper, but a long context can leave less
+//! for its unseen words than the rounding error of that sum.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::linear::{Graph, Values, logarithms, require_backoff};
+use crate::engine::runtime::memory;
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::table::Table;
+use crate::engine::trie::union::{Source, union};
+use crate::engine::trie::{ABSENT, Trie};
+use crate::error::Result;
+use crate::estimate::{Estimate, Origin};
+use crate::float::{Float, ln};
+use crate::model::LanguageModel;
+use crate::model::backoff::Model;
+use crate::model::mixture::checked_weights;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::token::{Id, Token};
+
+impl<T: Token + ?Sized, F: Float> Model<T, F> {
+    /// One back-off model close to the [`Mixture`](crate::Mixture) of `models`, which can also fit
+    /// the weights. It is normalised if they are.
+    ///
+    /// Each n-gram that any model lists gets the weighted sum of their probabilities, in which a
+    /// model gives zero to a word it does not know. Back-off weights are then computed afresh.
+    ///
+    /// # Errors
+    /// Unless there is a weight for each model and they sum to one, or if the models have
+    /// different tokenizers, or one is MLE or damaged.
+    pub fn mix(models: &[&Self], weights: &[f64]) -> Result<Estimate<T, F>> {
+        let weights = checked_weights(weights, models.len())?;
+        models.iter().try_for_each(|model| require_backoff(model, "mix"))?;
+        models.iter().try_for_each(|model| model.verify())?;
+        let methods = Vec::from_iter(models.iter().map(|model| model.method()));
+        let method = format!("mix of {methods:?} with weights {weights:.4?}");
+        // A model without weight would add only words that are impossible.
+        let (models, weights): (Vec<&Self>, Vec<f64>) =
+            models.iter().zip(weights).filter(|(_, weight)| *weight > 0.0).unzip();
+        let vocabularies = Vec::from_iter(models.iter().map(|model| &*model.vocabulary));
+        let (vocabulary, ids) = Vocabulary::union(&vocabularies)?;
+        let tables = Vec::from_iter(models.iter().map(|model| &*model.table));
+        let (trie, slots) = merge(&tables, &ids, vocabulary.len())?;
+
+        let graph = Graph::new(&trie)?;
+        let mut sums = Sums::new(&graph);
+        for (part, (table, weight)) in tables.iter().zip(weights).enumerate() {
+            let stored = |level: usize, index: usize| {
+                let slot = slots[level][index * tables.len() + part];
+                (slot != ABSENT).then(|| table.weights(level, slot))
+            };
+            sums.add(&graph, weight, stored)?;
+        }
+        drop(slots);
+        models.iter().try_for_each(|model| model.check())?;
+        Ok(Estimate {
+            vocabulary: Arc::new(vocabulary),
+            ln_backoffs: sums.backoffs.into_iter().map(|level| ln_averages(level).into()).collect(),
+            ln_probs: logarithms(sums.probs)?,
+            trie: Arc::new(trie),
+            origin: Origin { method, ..Origin::default() },
+        })
+    }
+}
+
+/// The union of `tables`, and for each n-gram of each level, its slot in each table or `ABSENT`.
+fn merge<F: Float>(
+    tables: &[&Table<F>],
+    ids: &[Vec<Id>],
+    vocabulary_len: usize,
+) -> Result<(Trie, Vec<Vec<u32>>)> {
+    let sources = tables.iter().zip(ids).map(|(&rows, ids)| Source { rows, ids: Some(ids) });
+    let order = tables.iter().map(|table| table.order()).fold(1, usize::max);
+    let mut slots = vec![Vec::new(); order];
+    let trie = union(
+        &Workspace::unbounded(),
+        &Vec::from_iter(sources),
+        order,
+        vocabulary_len,
+        |_, members, found: &mut Vec<u32>| {
+            let first = found.len();
+            found.resize(first + tables.len(), ABSENT);
+            for member in members {
+                found[first + member.source as usize] = member.slot;
+            }
+            Ok(())
+        },
+        |level, found| {
+            memory::reserve(&mut slots[level], found.len());
+            slots[level].extend_from_slice(found);
+            Ok(())
+        },
+    )?;
+    Ok((trie, slots))
+}
+
+/// The sums over the parts so far.
+struct Sums {
+    probs: Values,
+    /// For each context, Σ bᵢ·Lᵢ and Σ Lᵢ.
+    backoffs: Vec<Vec<[f64; 2]>>,
+}
+
+/// One part's weighted probabilities after one context.
+#[derive(Clone, Copy, Default)]
+struct RowMass {
+    /// Of the words in the merged row.
+    listed: f64,
+    /// Of all others: bᵢ·Lᵢ.
+    unlisted: f64,
+    /// Of those same words after the shorter context: Lᵢ.
+    unlisted_below: f64,
+}
+
+impl Sums {
+    fn new(graph: &Graph<'_>) -> Self {
+        let contexts = &graph.trie.levels[..graph.order() - 1];
+        let backoffs = contexts.iter().map(|level| memory::zeroed(level.len())).collect();
+        Self { probs: graph.zeros(), backoffs }
+    }
+
+    /// Adds a part. `stored` gives its two log weights for a level and index, if it has them.
+    fn add<F: Float>(
+        &mut self,
+        graph: &Graph<'_>,
+        weight: f64,
+        stored: impl Fn(usize, usize) -> Option<[F; 2]> + Sync,
+    ) -> Result<()> {
+        let prob = |level, index| Some(weight * libm::exp(stored(level, index)?[0].as_f64()));
+        let mut probs =
+            Vec::from_iter((0..self.probs[0].len()).map(|id| prob(0, id).unwrap_or(0.0)));
+        let mut masses = vec![RowMass { listed: probs.iter().sum(), ..RowMass::default() }];
+        add_to(&mut self.probs[0], &probs);
+        for level in 1..graph.order() {
+            let probs_below =
+                std::mem::replace(&mut probs, memory::zeroed(self.probs[level].len()));
+            let masses_below = masses;
+            masses = graph.rows(level, &mut probs, |context, entries, row| {
+                let ln_backoff = stored(level - 1, context).map_or(F::zero(), |weights| weights[1]);
+                let backoff = libm::exp(ln_backoff.as_f64());
+                let mut listed_below = 0.0;
+                for (entry, own) in entries.zip(&mut *row) {
+                    let below = graph.below(level, entry, &probs_below);
+                    listed_below += below;
+                    *own = prob(level, entry).unwrap_or(backoff * below);
+                }
+                // Both rows are summed in the order of their words, so equal ones cancel exactly.
+                let shorter = match level {
+                    1 => masses_below[0],
+                    _ => graph.below(level - 1, context, &masses_below),
+                };
+                let unlisted_below = (shorter.listed - listed_below).max(0.0) + shorter.unlisted;
+                RowMass {
+                    listed: row.iter().sum(),
+                    unlisted: backoff * unlisted_below,
+                    unlisted_below,
+                }
+            })?;
+            add_to(&mut self.probs[level], &probs);
+            self.backoffs[level - 1].par_iter_mut().zip(&masses).for_each(|(sums, mass)| {
+                sums[0] += mass.unlisted;
+                sums[1] += mass.unlisted_below;
+            });
+        }
+        Ok(())
+    }
+}
+
+fn add_to(sums: &mut [f64], values: &[f64]) {
+    sums.par_iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// A context whose row lacks no possible word needs no back-off weight.
+fn ln_averages<F: Float>(sums: Vec<[f64; 2]>) -> Vec<F> {
+    let average =
+        |[sum, weights]: [f64; 2]| if weights > 0.0 { ln(sum / weights) } else { F::zero() };
+    sums.into_par_iter().map(average).collect()
+}

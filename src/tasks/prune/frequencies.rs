@@ -1,0 +1,138 @@
+//! How often a model uses each of its n-grams in the text that it generates itself.
+//!
+//! Kneser-Ney's lower orders are not frequencies, so multiplying them out, as Stolcke's pruning
+//! does, misjudges how common a context is. Instead the model is taken as a Markov chain over its
+//! contexts, whose stationary distribution is found by iteration.
+
+use rayon::prelude::*;
+
+use crate::engine::runtime::{memory, workers};
+use crate::error::Result;
+use crate::tasks::linear::{Graph, Values};
+use crate::vocabulary::token::{BOS, EOS};
+
+/// Rounds after the first, in which the flow spreads to the highest order.
+const ROUNDS: usize = 4;
+
+pub(super) struct Flow {
+    /// For each n-gram, the share of positions at which the text ends in it.
+    pub(super) ngrams: Values,
+    /// For each n-gram below the highest order, the share of tokens that follow it.
+    pub(super) contexts: Values,
+}
+
+struct Chain<'a> {
+    graph: &'a Graph<'a>,
+    probs: &'a Values,
+    backoffs: &'a Values,
+    /// For each context, how often it is the longest that matches.
+    visits: Values,
+    /// For each context, how often it is backed off to.
+    inflow: Values,
+    /// For each n-gram, the part of its context's inflow that comes from rows with its word.
+    blocked: Values,
+    /// For each n-gram, how often it is the one that gives a token.
+    used: Values,
+    spare: Vec<f64>,
+}
+
+impl Flow {
+    /// The model must be of order 2 or more.
+    pub(super) fn of(graph: &Graph<'_>, probs: &Values, backoffs: &Values) -> Result<Self> {
+        let contexts = || backoffs.iter().map(|level| memory::zeroed(level.len())).collect();
+        let spare = memory::zeroed(probs.iter().map(Vec::len).fold(0, usize::max));
+        let (visits, inflow, blocked, used) = (contexts(), contexts(), contexts(), graph.zeros());
+        let mut chain = Chain { graph, probs, backoffs, visits, inflow, blocked, used, spare };
+        chain.used[0].clone_from(&probs[0]);
+        let top = backoffs.len();
+        for round in 0..=ROUNDS {
+            workers::report("Weighing", round as u64, Some(ROUNDS as u64));
+            // Using each level's new visits at once converges sooner than whole steps would.
+            for level in 0..top {
+                chain.arrive(level);
+                chain.emit(level + 1)?;
+            }
+            chain.back_off()?;
+            chain.emit(0)?;
+        }
+        // With the visits held still, what enters each context equals what leaves it.
+        (1..=top).try_for_each(|level| chain.emit(level))?;
+
+        let Chain { mut used, mut visits, .. } = chain;
+        let total: f64 = visits.iter().flatten().sum::<f64>().max(f64::MIN_POSITIVE);
+        for values in [&mut used, &mut visits] {
+            values
+                .iter_mut()
+                .for_each(|level| level.par_iter_mut().for_each(|value| *value /= total));
+            for level in (1..values.len()).rev() {
+                let [below, this] =
+                    values.get_disjoint_mut([level - 1, level]).expect("two levels");
+                graph.add_to_suffixes(level, below, |at| this[at]);
+            }
+        }
+        Ok(Self { ngrams: used, contexts: visits })
+    }
+}
+
+impl Chain<'_> {
+    /// Sets the visits of `level` from the n-grams that lead there. EOS leads to BOS.
+    fn arrive(&mut self, level: usize) {
+        let (levels, top) = (&self.graph.trie.levels, self.backoffs.len());
+        let visits = &mut self.visits[level];
+        visits.copy_from_slice(&self.used[level]);
+        if level + 1 == top {
+            self.graph.add_to_suffixes(top, visits, |at| self.used[top][at]);
+        }
+        let words = levels[level].words.par_iter();
+        visits
+            .par_iter_mut()
+            .zip(words)
+            .for_each(|(visits, &word)| *visits *= f64::from(word != EOS));
+        if level == 0 {
+            let ends = levels.par_iter().zip(&self.used).map(|(level, used)| {
+                level
+                    .words
+                    .iter()
+                    .zip(used)
+                    .map(|(&word, used)| used * f64::from(word == EOS))
+                    .sum()
+            });
+            visits[BOS as usize] += ends.collect::<Vec<f64>>().iter().sum::<f64>();
+        }
+    }
+
+    /// Sets how often the n-grams of `level` are used.
+    fn emit(&mut self, level: usize) -> Result<()> {
+        let Self { visits, inflow, probs, backoffs, .. } = &*self;
+        let leaving = |id: usize| (visits[0][id] + inflow[0][id]) * backoffs[0][id];
+        let root: f64 = if level == 0 { (0..probs[0].len()).map(leaving).sum() } else { 0.0 };
+        let (probs, blocked) = (&self.probs[level], self.blocked.get(level));
+        let context = level.checked_sub(1).map(|below| (&self.visits[below], &self.inflow[below]));
+        self.graph.rows(level, &mut self.used[level], |parent, entries, row| {
+            let arriving = context.map_or(root, |(visits, inflow)| visits[parent] + inflow[parent]);
+            for (entry, used) in entries.zip(row) {
+                *used = probs[entry] * (arriving - blocked.map_or(0.0, |all| all[entry])).max(0.0);
+            }
+        })?;
+        Ok(())
+    }
+
+    /// Sets the inflows, and what of them is blocked, from the visits.
+    fn back_off(&mut self) -> Result<()> {
+        for level in (0..self.backoffs.len()).rev() {
+            let (below, this) = self.inflow.split_at_mut(level);
+            let (visits, inflow, backoffs) = (&self.visits[level], &this[0], &self.backoffs[level]);
+            let leaving = |at: usize| (visits[at] + inflow[at]) * backoffs[at];
+            self.graph
+                .rows(level + 1, &mut self.spare, |parent, _, row| row.fill(leaving(parent)))?;
+            self.blocked[level].fill(0.0);
+            self.graph
+                .add_to_suffixes(level + 1, &mut self.blocked[level], |entry| self.spare[entry]);
+            if let Some(below) = below.last_mut() {
+                below.fill(0.0);
+                self.graph.add_to_suffixes(level, below, leaving);
+            }
+        }
+        Ok(())
+    }
+}

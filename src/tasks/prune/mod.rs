@@ -1,0 +1,142 @@
+//! Pruning by relative entropy.
+
+mod frequencies;
+mod refit;
+
+use std::sync::Arc;
+
+use self::frequencies::Flow;
+use self::refit::refit;
+use super::linear::{Graph, NEGLIGIBLE, Values, exponentials, normalised, require_backoff};
+use crate::error::{Error, Result};
+use crate::estimate::Estimate;
+use crate::float::Float;
+use crate::model::backoff::Model;
+use crate::vocabulary::token::{Id, Token};
+
+/// How much of a model [`Model::prune`] removes. Unigrams always stay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Prune {
+    /// Keep this many n-grams of all orders together.
+    Keep(usize),
+    /// Remove each n-gram whose loss alone would raise perplexity by less than this fraction, as
+    /// with SRILM's `-prune`. Usual values are from 1e-9 to 1e-6.
+    Threshold(f64),
+}
+
+impl Prune {
+    /// Checks what can be checked without the model.
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Threshold(threshold) if !(threshold >= 0.0 && threshold.is_finite()) => {
+                let problem = format!("{threshold}; use 0 or more, such as 1e-8");
+                Err(Error::parameter("threshold", problem))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<T: Token + ?Sized, F: Float> Model<T, F> {
+    /// A smaller model, as close to this one in relative entropy as its size allows.
+    ///
+    /// N-grams are ranked by Stolcke's criterion, applied to the frequencies that the model
+    /// itself generates, and those that stay are re-estimated. An n-gram stays while a longer one
+    /// that begins or ends with it does.
+    pub fn prune(&self, target: Prune) -> Result<Estimate<T, F>> {
+        target.check()?;
+        require_backoff(self, "prune")?;
+        let (unigrams, all) = (self.ngrams()[0], self.ngrams().iter().sum());
+        match target {
+            Prune::Keep(keep) if keep < unigrams => {
+                let problem =
+                    format!("{keep}; the {unigrams} unigrams always stay, so keep at least those");
+                return Err(Error::parameter("number to keep", problem));
+            }
+            Prune::Keep(keep) if keep >= all => return self.to_estimate(),
+            _ if unigrams == all || target == Prune::Threshold(0.0) => return self.to_estimate(),
+            _ => {}
+        }
+        let Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin } =
+            self.to_estimate::<F>()?;
+        let (graph, probs) = (Graph::new(&trie)?, exponentials(ln_probs));
+        let flow = Flow::of(&graph, &probs, &exponentials(ln_backoffs))?;
+        let kept = choose(&losses(&graph, &flow)?, target);
+
+        let keep = |level: usize, index: usize| kept[level][index];
+        let retain = |values: Values| -> Values {
+            let level = |(values, kept): (Vec<f64>, &Vec<bool>)| {
+                values
+                    .into_iter()
+                    .zip(kept)
+                    .filter_map(|(value, &kept)| kept.then_some(value))
+                    .collect()
+            };
+            values.into_iter().zip(&kept).map(level).collect()
+        };
+        let trie = trie.retain(trie.order(), &keep, &Vec::from_iter(0..vocabulary.len() as Id))?;
+        let (flow, mut probs) =
+            (Flow { ngrams: retain(flow.ngrams), contexts: retain(flow.contexts) }, retain(probs));
+        refit(&Graph::new(&trie)?, &flow, &mut probs)?;
+        normalised(
+            vocabulary,
+            Arc::new(trie),
+            probs,
+            format!("{}, pruned by relative entropy", origin.method),
+        )
+    }
+}
+
+/// For each n-gram, the most relative entropy that its removal, or that of a longer one that needs
+/// it, would cost.
+fn losses(graph: &Graph<'_>, flow: &Flow) -> Result<Values> {
+    let (mut probs, mut losses) = (flow.ngrams.clone(), graph.zeros());
+    losses[0].fill(f64::INFINITY);
+    for level in 1..graph.order() {
+        let contexts = &flow.contexts[level - 1];
+        graph.rows(level, &mut probs[level], |parent, _, row| {
+            row.iter_mut().for_each(|joint| *joint /= contexts[parent].max(f64::MIN_POSITIVE));
+        })?;
+        let (below, this) = (&probs[level - 1], &probs[level]);
+        graph.rows(level, &mut losses[level], |parent, entries, row| {
+            let left = (1.0 - this[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
+            let left_below = (1.0 - graph.sum_below(level, entries.clone(), below)).max(NEGLIGIBLE);
+            for (entry, loss) in entries.zip(row) {
+                let (prob, lower) = (this[entry], graph.below(level, entry, below));
+                let backoff = (left + prob) / (left_below + lower);
+                let change = prob * libm::log(prob / (backoff * lower))
+                    + left * libm::log(left / (backoff * left_below));
+                *loss = (contexts[parent] * change).max(0.0);
+            }
+        })?;
+    }
+    for level in (2..graph.order()).rev() {
+        let [below, this] = losses.get_disjoint_mut([level - 1, level]).expect("two levels");
+        let highest =
+            graph.rows(level, this, |_, _, row| row.iter().copied().fold(0.0, f64::max))?;
+        below.iter_mut().zip(highest).for_each(|(loss, child)| *loss = loss.max(child));
+        for (&suffix, &loss) in graph.suffixes[level].iter().zip(&*this) {
+            below[suffix as usize] = below[suffix as usize].max(loss);
+        }
+    }
+    Ok(losses)
+}
+
+/// Which n-grams stay. Of equal losses the shorter n-grams do, as the longer may need them.
+fn choose(losses: &Values, target: Prune) -> Vec<Vec<bool>> {
+    let (bar, mut ties) = match target {
+        Prune::Threshold(threshold) => (threshold.ln_1p(), usize::MAX),
+        Prune::Keep(keep) => {
+            let mut all = losses.concat();
+            let (above, &mut bar, _) = all.select_nth_unstable_by(keep - 1, |a, b| b.total_cmp(a));
+            (bar, 1 + above.iter().filter(|&&loss| loss == bar).count())
+        }
+    };
+    let mut stays = |loss: f64| {
+        let tied = loss == bar && ties > 0;
+        ties -= usize::from(tied);
+        loss > bar || tied
+    };
+    losses.iter().map(|level| level.iter().map(|&loss| stays(loss)).collect()).collect()
+}
