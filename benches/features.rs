@@ -42,7 +42,8 @@ impl Bench {
     }
 
     fn training(&self, counts: &Counts, text: &str) -> Result<()> {
-        let (order, tokens) = (self.0.order, counts.transitions() as usize);
+        let order = self.0.order;
+        let tokens = counts.transitions() as usize;
         for order in [1, 2, 3, 5, 10, 20] {
             let train =
                 || self.count(order, Tokenizer::default())?.estimate::<f32>(&KneserNey::new());

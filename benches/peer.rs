@@ -24,7 +24,8 @@ struct Bench {
 }
 
 fn main() {
-    let (options, folder) = (Options::parse(), tempfile::tempdir().expect("a temporary folder"));
+    let options = Options::parse();
+    let folder = tempfile::tempdir().expect("a temporary folder");
     let bench = Bench { options, folder, kenlm: std::env::var_os("KENLM_BIN").map(PathBuf::from) };
     println!("| Job | tallygram | KenLM | Ratio |\n|---|---|---|---|");
     bench.commands();
@@ -178,8 +179,8 @@ impl Bench {
                 None => (time, format!("{:.1} ns", time * 1e9)),
             }
         };
-        let (ours, theirs) =
-            (summary(ours), theirs.into_iter().collect::<Option<_>>().map(summary));
+        let ours = summary(ours);
+        let theirs = theirs.into_iter().collect::<Option<_>>().map(summary);
         let peer = theirs
             .map_or(" |".into(), |theirs| format!("{} | {:.2}×", theirs.1, theirs.0 / ours.0));
         println!("| {name} | {} | {peer} |", ours.1);
@@ -209,7 +210,8 @@ impl Bench {
 }
 
 fn batch(model: &Model, ids: &[Id]) {
-    let (mut scores, mut rest) = (Vec::new(), ids);
+    let mut scores = Vec::new();
+    let mut rest = ids;
     while !rest.is_empty() {
         let end =
             rest.iter().skip(4096).position(|&id| id == BOS).map_or(rest.len(), |at| 4096 + at);
@@ -219,7 +221,8 @@ fn batch(model: &Model, ids: &[Id]) {
 }
 
 fn steps(model: &Model, ids: &[Id]) {
-    let (mut state, mut total) = (model.start(), 0.0);
+    let mut state = model.start();
+    let mut total = 0.0;
     for &id in ids {
         if id == BOS {
             state = model.start();

@@ -73,11 +73,12 @@ pub fn predictions_agree<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     context: &[Id],
 ) -> Result<()> {
-    let (state, scores) = (model.state_after(context), scores(model, context));
+    let state = model.state_after(context);
+    let scores = scores(model, context);
     let distribution = model.distribution(&state);
     for &(id, score) in &scores {
-        let (listed, stepped) =
-            (distribution.as_ref().and_then(|all| all.get(id as usize).copied()), score.prob());
+        let listed = distribution.as_ref().and_then(|all| all.get(id as usize).copied());
+        let stepped = score.prob();
         let holds = listed
             .zip(stepped)
             .map_or(listed == stepped, |(a, b)| (a - b).abs().as_f64() <= tolerance::<F>());
@@ -105,7 +106,9 @@ pub fn batch_equals_steps<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     ids: &[Id],
 ) -> Result<()> {
-    let (mut batch, mut beam, mut state) = (Vec::new(), Vec::new(), model.no_context());
+    let mut batch = Vec::new();
+    let mut beam = Vec::new();
+    let mut state = model.no_context();
     model.score_batch(ids, &mut batch);
     require(batch.len() == ids.len(), "batch equals steps", || {
         format!("{} scores for {} ids", batch.len(), ids.len())
@@ -129,7 +132,8 @@ pub fn models_agree<T: Token + ?Sized, F: Float>(
     b: &impl LanguageModel<T, F>,
     context: &[Id],
 ) -> Result<()> {
-    let (a, b) = (scores(a, context), scores(b, context));
+    let a = scores(a, context);
+    let b = scores(b, context);
     let holds = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| close(a.1, b.1));
     require(holds, "models agree", || format!("after ids {context:?}: {a:?} and {b:?}"))
 }
@@ -215,7 +219,8 @@ pub fn check_smoother<T: Token + ?Sized, F: Float>(
         }
         counter.finish()
     };
-    let (counts, backwards) = (count(&mut documents.iter())?, count(&mut documents.iter().rev())?);
+    let counts = count(&mut documents.iter())?;
+    let backwards = count(&mut documents.iter().rev())?;
     let vocabulary = counts.vocabulary();
     let ids: Vec<Id> = documents
         .iter()

@@ -355,7 +355,8 @@ impl Model {
     }
 
     fn __repr__(&self) -> String {
-        let (order, ngrams) = (self.order(), self.ngrams().iter().sum::<usize>());
+        let order = self.order();
+        let ngrams = self.ngrams().iter().sum::<usize>();
         format!("<tallygram.Model: order {order}, {ngrams} n-grams, {}>", self.method())
     }
 }

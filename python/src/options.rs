@@ -25,7 +25,8 @@ impl<'py> Options<'py> {
     where
         T: FromPyObjectOwned<'py>,
     {
-        let (py, value) = (self.0.py(), self.0.call_method1("pop", (name, None::<bool>))?);
+        let py = self.0.py();
+        let value = self.0.call_method1("pop", (name, None::<bool>))?;
         value.extract::<Option<T>>().map_err(|error| match error.into() {
             error if error.is_instance_of::<PyOverflowError>(py) => {
                 invalid(name, format!("{value} is out of range"))

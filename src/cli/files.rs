@@ -53,7 +53,8 @@ impl UsesModel for Info {
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        let (native, vocabulary) = (FileInfo::read(&self.model.model)?, model.vocabulary());
+        let native = FileInfo::read(&self.model.model)?;
+        let vocabulary = model.vocabulary();
         let total: usize = model.ngrams().iter().sum();
         let mut fields = vec![
             ("format", json!(if native.is_some() { "native" } else { "arpa" })),

@@ -36,9 +36,10 @@ fn draw(
         Some((outcome.order as f64, outcome.metrics.perplexity_excluding_oov().filter(|_| finite)?))
     };
     let heights = || outcomes.iter().filter_map(point).map(|(_, perplexity)| perplexity);
-    let (low, high) =
-        (heights().fold(f64::MAX, f64::min) / 1.1, heights().fold(1.0, f64::max) * 1.1);
-    let (first, last) = (outcomes[0].order, outcomes[outcomes.len() - 1].order);
+    let low = heights().fold(f64::MAX, f64::min) / 1.1;
+    let high = heights().fold(1.0, f64::max) * 1.1;
+    let first = outcomes[0].order;
+    let last = outcomes[outcomes.len() - 1].order;
     let ticks = (0..=6).map(|step| low * 1.1 * (high / low / 1.21).powf(f64::from(step) / 6.0));
     let ticks = ticks.map(|tick| format!("{tick:.1e}").parse().unwrap_or(tick));
 

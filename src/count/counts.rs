@@ -79,7 +79,8 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// The ids seen after `context`, in order, with their counts.
     pub fn successors(&self, context: &[Id]) -> impl Iterator<Item = (Id, u64)> + use<'_, T> {
-        let (trie, level) = (&self.run.trie, context.len());
+        let trie = &self.run.trie;
+        let level = context.len();
         let parent = if level == 0 { Some(0) } else { trie.find(context) };
         let row = parent.filter(|_| level < self.order()).map(|at| trie.levels[level].row(at));
         let entries = row.unwrap_or_default();
@@ -116,9 +117,13 @@ impl<T: Token + ?Sized> Counts<T> {
         order: usize,
         mut visit: impl FnMut(&[Evidence], bool),
     ) {
-        let (levels, tallies) = (&self.run.trie.levels, &self.run.tallies);
+        let levels = &self.run.trie.levels;
+        let tallies = &self.run.tallies;
         let longest = order.clamp(1, self.order()) - 1;
-        let (mut contexts, mut matches, mut seen, mut history) = (vec![], vec![], vec![], 0);
+        let mut contexts = vec![];
+        let mut matches = vec![];
+        let mut seen = vec![];
+        let mut history = 0;
         for &id in documents {
             if id == BOS {
                 contexts.clear();

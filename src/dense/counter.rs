@@ -54,7 +54,8 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     fn add_ids(&mut self, document: &[Id]) -> Result<()> {
         check_ids(&self.vocabulary, document)?;
         let side = self.vocabulary.len();
-        let (contexts, mut cell) = (self.cells.len() / side, BOS as usize);
+        let contexts = self.cells.len() / side;
+        let mut cell = BOS as usize;
         for (at, &id) in document.iter().chain(&[EOS]).enumerate() {
             let oldest = at.checked_sub(self.order).map_or(BOS, |at| document[at]);
             cell = (cell - oldest as usize * contexts) * side + id as usize;
@@ -66,7 +67,8 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     fn finish(self) -> Result<Counts<T>> {
         let vocabulary_len = self.vocabulary.len();
         let mut sorter = Sorter::new(self.order, Workspace::default());
-        let (mut list, mut padded) = (List::default(), vec![BOS; self.order]);
+        let mut list = List::default();
+        let mut padded = vec![BOS; self.order];
         for (cell, &count) in self.cells.iter().enumerate().filter(|(_, count)| **count > 0) {
             digits(cell, self.vocabulary.len(), &mut padded);
             let first = padded.iter().rposition(|&id| id == BOS).unwrap_or(0);

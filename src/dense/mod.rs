@@ -26,6 +26,7 @@ fn cells(side: usize, order: usize, bytes_per_cell: usize) -> Result<usize> {
 /// The ids that make up `index`, most significant first.
 fn digits(mut index: usize, side: usize, ids: &mut [u32]) {
     for id in ids.iter_mut().rev() {
-        (*id, index) = ((index % side) as u32, index / side);
+        *id = (index % side) as u32;
+        index = index / side;
     }
 }

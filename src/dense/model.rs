@@ -20,7 +20,8 @@ use crate::vocabulary::token::{BOS, Id, Token};
 ///
 /// let mut counter = DenseCounter::new(2, Vocabulary::<char>::closed("ABC".chars())?)?;
 /// counter.add("AB".chars())?;
-/// let (a, c) = (counter.vocabulary().id(&'A'), counter.vocabulary().id(&'C'));
+/// let a = counter.vocabulary().id(&'A');
+/// let c = counter.vocabulary().id(&'C');
 /// let model: DenseModel<char, f64> = DenseModel::new(&counter.finish()?.estimate(&Mle)?)?;
 /// assert_eq!(model.row(&[a]).unwrap().to_vec(), [0.0, 0.0, 0.0, 1.0, 0.0]);
 /// assert_eq!(model.row(&[c]), None);
@@ -44,7 +45,8 @@ pub struct DenseState {
 impl<T: Token + ?Sized, F: Float> DenseModel<T, F> {
     /// Tabulates `model`. Fails if the table would not fit in memory.
     pub fn new(model: &Model<T, F>) -> Result<Self> {
-        let (side, order) = (model.vocabulary.len(), model.order());
+        let side = model.vocabulary.len();
+        let order = model.order();
         cells(side, order, 2 * size_of::<Score<F>>() + size_of::<F>())?;
         let tabulate = |len: usize| {
             let mut scores = memory::with_capacity(side.pow(len as u32 + 1));
@@ -120,7 +122,8 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for DenseModel<T, F> {
 
     #[inline]
     fn step(&self, state: &DenseState, id: Id) -> (Score<F>, DenseState) {
-        let (side, len) = (self.vocabulary.len(), (state.len + 1).min(self.order() - 1));
+        let side = self.vocabulary.len();
+        let len = (state.len + 1).min(self.order() - 1);
         let cell = state.row * side + if (id as usize) < side { id as usize } else { 0 };
         let score = self.scores.get(state.len).and_then(|table| table.get(cell));
         match score.copied().unwrap_or(Score::undefined()) {

@@ -103,14 +103,17 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         &self,
         smoother: &(impl Smoother<T, F> + ?Sized),
     ) -> Result<Estimate<T, F>> {
-        let (Counts { run, vocabulary, .. }, order) = (self.counts, self.order);
-        let (unseen, prunes) = (smoother.unseen(), self.threshold(order) > 0);
+        let Counts { run, vocabulary, .. } = self.counts;
+        let order = self.order;
+        let unseen = smoother.unseen();
+        let prunes = self.threshold(order) > 0;
         self.check(unseen)?;
         let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
         let uniform = 1.0 / kept_outcomes.count() as f64;
 
-        let (mut ln_probs, mut ln_backoffs, mut notices) =
-            (Vec::new(), Vec::new(), Notices::default());
+        let mut ln_probs = Vec::new();
+        let mut ln_backoffs = Vec::new();
+        let mut notices = Notices::default();
         let mut lower: Column<f64> = Vec::new().into();
         for level in 0..order {
             let top = level + 1 == order;
@@ -151,7 +154,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             notices: notices.lines(),
             partial: unseen == Unseen::Undefined,
         };
-        let (mut vocabulary, mut trie) = (Arc::clone(vocabulary), Arc::clone(&run.trie));
+        let mut vocabulary = Arc::clone(vocabulary);
+        let mut trie = Arc::clone(&run.trie);
         if prunes {
             let keep = |level, index| self.keeps(level, index);
             let mut ids = Vec::from_iter(0..vocabulary.len() as Id);
@@ -169,7 +173,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     }
 
     fn check(&self, unseen: Unseen) -> Result<()> {
-        let (order, counted) = (self.order, self.counts.order());
+        let order = self.order;
+        let counted = self.counts.order();
         if !(1..=counted).contains(&order) {
             let problem =
                 format!("{order}; the counts are of order {counted}, so use 1 to {counted}");
@@ -193,7 +198,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     /// Level 0 differs from the rest in listing ids that were never seen.
     fn unigrams<F: Float>(&self, step: &Step<'_, F>) -> Result<Smoothed<F>> {
         let vocabulary = &self.counts.vocabulary;
-        let (mut counts, mut probs) = (Vec::new(), vec![step.uniform; vocabulary.len()]);
+        let mut counts = Vec::new();
+        let mut probs = vec![step.uniform; vocabulary.len()];
         if step.rows > 0 {
             step.view.read(0..vocabulary.len(), &mut counts);
             let words: Vec<Id> =
@@ -218,8 +224,9 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
 
     fn level<F: Float>(&self, step: &Step<'_, F>, lower: &Column<f64>) -> Result<Smoothed<F>> {
         let trie = &self.counts.run.trie;
-        let (this, chunks, workspace) =
-            (&trie.levels[step.level], trie.chunks(step.level)?, &trie.workspace);
+        let this = &trie.levels[step.level];
+        let chunks = trie.chunks(step.level)?;
+        let workspace = &trie.workspace;
         let suffixes = if step.recursive { trie.suffixes(step.level)? } else { &[] };
         let ask =
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);

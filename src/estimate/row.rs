@@ -29,11 +29,13 @@ impl<F: Float> Entries<'_, F> {
         rule: &Rule<'_, F>,
     ) -> Result<f64> {
         let counts = &self.counts[row.clone()];
-        let (kept, probs) = (&mut self.kept[row.clone()], &mut self.probs[row.clone()]);
+        let kept = &mut self.kept[row.clone()];
+        let probs = &mut self.probs[row.clone()];
         let total = counts.iter().fold(0u64, |sum, &count| sum.saturating_add(count));
         let seen = Row { successors: &self.words[row.clone()], counts, total };
         let mut reserved = (rule.weigh)(&seen, kept).as_f64();
-        let (mut sum, mut valid) = (reserved, reserved >= 0.0);
+        let mut sum = reserved;
+        let mut valid = reserved >= 0.0;
         for kept in &*kept {
             sum += kept.as_f64();
             valid &= *kept >= F::zero();

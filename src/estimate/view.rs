@@ -23,7 +23,8 @@ pub(super) struct CountView<'a> {
 
 impl<'a> CountView<'a> {
     pub(super) fn new(run: &'a Run, level: usize, continuation: bool) -> Result<Self> {
-        let (trie, raw) = (&run.trie, &run.tallies[level]);
+        let trie = &run.trie;
+        let raw = &run.tallies[level];
         let len = trie.levels[level].len();
         if !continuation {
             return Ok(Self { raw, continuation: Vec::new().into(), raw_until: len, level });

@@ -57,7 +57,8 @@ pub(crate) fn unescape(field: &str) -> Option<String> {
 impl Spellings {
     pub(crate) fn new<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> Self {
         let escaped = vocabulary.tokens().any(|token| is_unsafe(&token.spell()));
-        let (mut slots, mut long) = (memory::with_capacity(vocabulary.len()), Vec::new());
+        let mut slots = memory::with_capacity(vocabulary.len());
+        let mut long = Vec::new();
         slots.extend((0..vocabulary.len() as Id).map(|id| {
             let text = vocabulary.spell(id);
             let text =
@@ -234,7 +235,8 @@ impl Listing {
         let level = &trie.levels[level];
         level.parents(chunk.rows.clone(), chunk.entries.clone(), &mut self.parents);
         let words = &level.words[chunk.entries.clone()];
-        let (prefixes, ends) = (&self.below.sheet.bytes[..], &self.below.ends[..]);
+        let prefixes = &self.below.sheet.bytes[..];
+        let ends = &self.below.ends[..];
         let mut out = Sheet { len: 0, ..std::mem::take(&mut self.this.sheet) };
         for (at, (&word, &parent)) in words.iter().zip(&self.parents).enumerate() {
             if at % 256 == 0 {
@@ -243,8 +245,10 @@ impl Listing {
                     .take(256)
                     .for_each(|&word| prefetch(&spellings.slots, word as usize));
             }
-            let (start, end) = (ends[parent as usize], ends[parent as usize + 1]);
-            let (prefix, prefix_len) = (&prefixes[start..], end - start);
+            let start = ends[parent as usize];
+            let end = ends[parent as usize + 1];
+            let prefix = &prefixes[start..];
+            let prefix_len = end - start;
             write(
                 chunk.entries.start + at,
                 &mut Line { out: &mut out, spellings, prefix, prefix_len, word },

@@ -56,7 +56,8 @@ impl FileInfo {
         }
         let file = Container::open(path.as_ref(), Kind::Model)?;
         let Manifest { precision, vocabulary, .. } = file.manifest()?;
-        let (version, bytes) = (container::VERSION, file.map.len());
+        let version = container::VERSION;
+        let bytes = file.map.len();
         Ok(Some(Self { version, precision, token_type: vocabulary.token_type, bytes }))
     }
 }
@@ -224,7 +225,8 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     }
     container::write(output, Kind::Model, |sections| {
         let (table, shape) = write_table(sections)?;
-        let (precision, vocabulary) = (8 * size_of::<F>(), vocabulary.store(sections)?);
+        let precision = 8 * size_of::<F>();
+        let vocabulary = vocabulary.store(sections)?;
         Ok(Manifest { precision, origin: origin.clone(), vocabulary, table, shape })
     })
 }

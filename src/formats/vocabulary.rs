@@ -65,7 +65,8 @@ impl StoredVocabulary {
     pub(crate) fn load<T: Spell + ?Sized>(self, file: &Container) -> Result<Vocabulary<T>> {
         // Every token has a spelling, so any file opens with `str` tokens.
         if self.token_type != T::NAME && T::NAME != str::NAME {
-            let (found, wanted) = (excerpt(&self.token_type), T::NAME);
+            let found = excerpt(&self.token_type);
+            let wanted = T::NAME;
             let problem =
                 format!("its tokens are {found}, not {wanted}; open it as {found} or str");
             return Err(Error::file(&file.path, problem));

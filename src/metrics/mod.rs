@@ -145,7 +145,8 @@ impl Metrics {
             let nll = self.mean(line);
             self.line_nll.add(nll.map(|nll| -nll), None);
             self.line_perplexity += nll.map_or(0.0, f64::exp);
-            (self.known, self.unknown) = (self.known.plus(known), self.unknown.plus(unknown));
+            self.known = self.known.plus(known);
+            self.unknown = self.unknown.plus(unknown);
         }
     }
 
@@ -164,7 +165,8 @@ impl Metrics {
         model: &impl LanguageModel<T, F>,
         ids: &[Id],
     ) {
-        let (mut scores, mut start) = (Vec::new(), 0);
+        let mut scores = Vec::new();
+        let mut start = 0;
         model.score_batch(ids, &mut scores);
         for document in ids.split(|&id| id == BOS) {
             self.add_scored(document, &scores[start..], model.vocabulary().unk());

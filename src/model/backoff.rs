@@ -220,7 +220,8 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 
 impl<T: Token + ?Sized, F: Float> Clone for Model<T, F> {
     fn clone(&self) -> Self {
-        let (vocabulary, table) = (Arc::clone(&self.vocabulary), Arc::clone(&self.table));
+        let vocabulary = Arc::clone(&self.vocabulary);
+        let table = Arc::clone(&self.table);
         Self {
             vocabulary,
             table,

@@ -25,7 +25,8 @@ use crate::vocabulary::token::{BOS, Id, Token};
 ///     counter.add_text(text)?;
 ///     counter.finish()?.estimate(&Mle)
 /// };
-/// let (rain, sun) = (train("rain")?, train("sun")?);
+/// let rain = train("rain")?;
+/// let sun = train("sun")?;
 /// let mixture = Mixture::of(&rain).and(&sun)?.with_weights([0.8, 0.2])?;
 /// assert!((mixture.prob([""; 0], "rain").unwrap() - 0.8 * 0.5).abs() < 1e-12);
 /// # Ok::<(), tallygram::Error>(())
@@ -131,8 +132,8 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
             ids.into_iter().zip(0..).for_each(|(id, old)| own[id as usize] = Some(old));
             own
         };
-        let (ids, weights) =
-            (ids.into_iter().map(invert).collect(), vec![1.0 / parts.len() as f64; parts.len()]);
+        let ids = ids.into_iter().map(invert).collect();
+        let weights = vec![1.0 / parts.len() as f64; parts.len()];
         Ok(Self { vocabulary, parts, ids, weights, unknown_penalty: OnceLock::new() })
     }
 
@@ -147,7 +148,8 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
     ///
     /// Unknown tokens are passed over, or a part would gain weight by knowing few words.
     pub fn tune(mut self, held_out: &[Id]) -> Result<Self> {
-        let (scores, parts) = (self.score_parts(held_out), self.parts.len());
+        let scores = self.score_parts(held_out);
+        let parts = self.parts.len();
         let mut probs = Vec::new();
         for at in
             (0..held_out.len()).filter(|&at| ![BOS, self.vocabulary.unk()].contains(&held_out[at]))
@@ -216,10 +218,13 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
             Some((score.ln_prob()?.as_f64(), score.order(), weight))
         });
         let peak = defined.clone().map(|(ln_prob, ..)| ln_prob).fold(f64::MIN, f64::max);
-        let (mut sum, mut weights, mut longest) = (0.0, 0.0, 0);
+        let mut sum = 0.0;
+        let mut weights = 0.0;
+        let mut longest = 0;
         for (ln_prob, order, weight) in defined {
             sum += if ln_prob == peak { weight } else { weight * libm::exp(ln_prob - peak) };
-            (weights, longest) = (weights + weight, longest.max(order));
+            weights = weights + weight;
+            longest = longest.max(order);
         }
         if weights > 0.0 {
             Score::new(F::of(peak + libm::log(sum / weights)), longest)

@@ -15,7 +15,8 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// The model as sorted columns in memory, to be packed or saved in another form.
     pub fn to_estimate<G: Float>(&self) -> Result<Estimate<T, G>> {
         self.verify()?;
-        let (workspace, table) = (Workspace::unbounded(), &*self.table);
+        let workspace = Workspace::unbounded();
+        let table = &*self.table;
         let builders = |&len| [0, 1].map(|_| ColumnBuilder::new(&workspace, len));
         let mut columns: Vec<_> = self.ngrams().iter().map(builders).collect();
         let mut part = Vec::new();
@@ -37,14 +38,16 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
                 })
             },
         )?;
-        let (mut ln_probs, mut ln_backoffs) = (Vec::new(), Vec::new());
+        let mut ln_probs = Vec::new();
+        let mut ln_backoffs = Vec::new();
         for [probs, backoffs] in columns {
             ln_probs.push(probs.finish()?);
             ln_backoffs.push(backoffs.finish()?);
         }
         ln_backoffs.pop();
         self.verify()?;
-        let (vocabulary, origin) = (Arc::clone(&self.vocabulary), self.origin.clone());
+        let vocabulary = Arc::clone(&self.vocabulary);
+        let origin = self.origin.clone();
         Ok(Estimate { vocabulary, trie: Arc::new(trie), ln_probs, ln_backoffs, origin })
     }
 }

@@ -113,7 +113,8 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
 
     /// Draws the rest of a document from `state`, without its EOS.
     pub fn ids(&mut self, state: &M::State) -> Result<Vec<Id>> {
-        let (mut ids, mut state) = (Vec::new(), state.clone());
+        let mut ids = Vec::new();
+        let mut state = state.clone();
         while ids.len() < self.max_len {
             workers::checkpoint()?;
             let id = self.next(&state)?;
@@ -128,7 +129,8 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
 
     /// Draws a whole document. UNK has no token, and is `None`.
     pub fn document(&mut self) -> Result<Vec<Option<&'m T>>> {
-        let (ids, vocabulary) = (self.ids(&self.model.start())?, self.model.vocabulary());
+        let ids = self.ids(&self.model.start())?;
+        let vocabulary = self.model.vocabulary();
         Ok(ids.into_iter().map(|id| vocabulary.token(id)).collect())
     }
 

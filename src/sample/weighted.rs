@@ -55,7 +55,8 @@ impl<F: Float> Weighted<F> {
 
     /// The entry that covers `fraction` of the way through the total weight.
     pub(super) fn pick(&self, fraction: f64) -> Option<Prediction<F>> {
-        let (weight, last) = (fraction * self.total(), self.entries.len().checked_sub(1)?);
+        let weight = fraction * self.total();
+        let last = self.entries.len().checked_sub(1)?;
         Some(self.entries[self.running[..last].partition_point(|&total| total <= weight)])
     }
 }

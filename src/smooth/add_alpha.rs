@@ -52,7 +52,8 @@ impl AddAlpha {
             });
             slopes.sum()
         };
-        let (mut low, mut high) = (1e-9, 1e3);
+        let mut low = 1e-9;
+        let mut high = 1e3;
         for _ in 0..40 {
             let middle = f64::sqrt(low * high);
             if slope(middle) >= 0.0 { low = middle } else { high = middle }

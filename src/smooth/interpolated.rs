@@ -38,7 +38,8 @@ impl Interpolated {
         order: usize,
         held_out: &[Id],
     ) -> Result<Self> {
-        let (mut frequencies, mut ends) = (Vec::new(), vec![0]);
+        let mut frequencies = Vec::new();
+        let mut ends = vec![0];
         counts.evidence(held_out, order, |seen, _| {
             frequencies.extend(seen.iter().map(|e| e.count as f64 / e.total as f64));
             ends.push(frequencies.len());
@@ -81,7 +82,8 @@ impl Interpolated {
 /// The E step. Each token is its relative frequency at each order whose context was seen. Gives,
 /// for each order, how often it is expected to be reached, and how often to give the token.
 fn expect(tokens: &[&[f64]], weights: &[f64], uniform: f64) -> Vec<[f64; 2]> {
-    let (mut expected, mut probs) = (vec![[0.0; 2]; weights.len()], weights.to_vec());
+    let mut expected = vec![[0.0; 2]; weights.len()];
+    let mut probs = weights.to_vec();
     for token in tokens {
         let mut prob = uniform;
         for ((frequency, weight), kept) in token.iter().zip(weights).zip(&mut probs) {
@@ -108,7 +110,8 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {
             [only] => only,
             ref each if each.len() == order.highest() => each[order.n() - 1],
             ref each => {
-                let (given, order) = (each.len(), order.highest());
+                let given = each.len();
+                let order = order.highest();
                 let problem =
                     format!("{given} given for order {order}; give one, or one per order");
                 return Err(Error::parameter("weights", problem));

@@ -187,7 +187,8 @@ impl Comparison {
                 let model = counts.estimator().order(order).run(&*rule)?.into_model()?;
                 let mut metrics = Metrics::with_floor(FLOOR)?;
                 metrics.read(&model, Input::from_text(&*test))?;
-                let (method, notices) = (model.method().to_owned(), model.notices().to_vec());
+                let method = model.method().to_owned();
+                let notices = model.notices().to_vec();
                 Ok(Outcome {
                     smoother,
                     order,
@@ -221,7 +222,8 @@ fn smoothers(counts: &Counts, order: usize, held_out: &[Id]) -> Result<Vec<Named
 }
 
 fn unseen_share(counts: &Counts, documents: &[Id], order: usize) -> f64 {
-    let (mut unseen, mut all) = (0.0, 0.0);
+    let mut unseen = 0.0;
+    let mut all = 0.0;
     counts.evidence(documents, order, |seen, full| {
         unseen += f64::from(!(full && seen.last().is_some_and(|longest| longest.count > 0)));
         all += 1.0;

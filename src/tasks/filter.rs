@@ -67,7 +67,8 @@ impl Kept {
 impl Filter {
     /// Keeps the records from `min` to `max` perplexity, both included and both optional.
     pub fn new(min: Option<f64>, max: Option<f64>) -> Result<Self> {
-        let (low, high) = (min.unwrap_or(0.0), max.unwrap_or(f64::INFINITY));
+        let low = min.unwrap_or(0.0);
+        let high = max.unwrap_or(f64::INFINITY);
         if !(0.0 <= low && low <= high) {
             return Err(Error::parameter(
                 "perplexity bounds",

@@ -66,7 +66,8 @@ impl<'a> Graph<'a> {
             })
             .collect();
         parts.into_par_iter().for_each(|(values, results, chunk)| {
-            let (values, first) = (values.unwrap_or_default(), chunk.entries.start);
+            let values = values.unwrap_or_default();
+            let first = chunk.entries.start;
             let rows = chunk.rows.clone().zip(this.rows(chunk.rows));
             for ((parent, row), result) in rows.zip(results.unwrap_or_default()) {
                 *result = visit(parent, first + row.start..first + row.end, &mut values[row]);
@@ -130,12 +131,13 @@ pub(super) fn normalised<T: Token + ?Sized, F: Float>(
     };
     let total = probs[0].iter().sum();
     rescale(&mut probs[0], total);
-    let (graph, mut ln_backoffs) = (Graph::new(&trie)?, Vec::new());
+    let graph = Graph::new(&trie)?;
+    let mut ln_backoffs = Vec::new();
     for level in 1..graph.order() {
         let [below, this] = probs.get_disjoint_mut([level - 1, level]).expect("two levels");
         let backoffs = graph.rows(level, this, |_, entries, row| {
-            let (sum, left_below) =
-                (row.iter().sum::<f64>(), 1.0 - graph.sum_below(level, entries, below));
+            let sum = row.iter().sum::<f64>();
+            let left_below = 1.0 - graph.sum_below(level, entries, below);
             if left_below < NEGLIGIBLE {
                 rescale(row, sum);
                 return F::zero();

@@ -90,12 +90,14 @@ impl Pieces {
     pub(crate) fn push_words(&mut self, text: &str) {
         let first = self.store(text);
         // A token's start and its end are both edges between white space and the rest.
-        let (mut in_word, mut start) = (0, 0);
+        let mut in_word = 0;
+        let mut start = 0;
         for at in (first..=self.used).step_by(64) {
             let block = self.bytes[at..].first_chunk().expect("the buffer is padded");
             let word = !white_space(block);
             let before = word << 1 | in_word;
-            let (mut starts, mut ends) = (word & !before, before & !word);
+            let mut starts = word & !before;
+            let mut ends = before & !word;
             let take = |edges: &mut u64| {
                 let edge = at as u32 + edges.trailing_zeros();
                 *edges &= edges.wrapping_sub(1);

@@ -70,7 +70,8 @@ impl Split {
         let total = documents.len();
         let size =
             |share: f64| ((share * total as f64).round() as usize).max(usize::from(share > 0.0));
-        let (test, validation) = (size(test), size(validation));
+        let test = size(test);
+        let validation = size(validation);
         if test + validation >= total {
             let problem = format!("too small to split: {total} left for all parts; add lines");
             return Err(Error::parameter("corpus", problem));

@@ -350,7 +350,9 @@ fn cut_words(text: &str, pieces: &mut Pieces) {
 /// hyphens, or in scripts that are written without them.
 fn join_words(tokens: &[&str]) -> String {
     let unspaced = |c| matches!(c, '\u{3000}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff00}'..='\u{ff65}');
-    let (mut text, mut glue, mut quoting) = (String::new(), true, false);
+    let mut text = String::new();
+    let mut glue = true;
+    let mut quoting = false;
     for &token in tokens {
         let among = |marks: &str| token.chars().all(|c| marks.contains(c) || unspaced(c));
         let quote = token == "\"";

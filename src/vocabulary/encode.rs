@@ -35,7 +35,8 @@ impl<T: Word + ?Sized> Vocabulary<T> {
 
     /// All documents of an input as ids, back to back, each between BOS and EOS.
     pub fn encode_all(&self, input: impl Into<Input>) -> Result<Vec<Id>> {
-        let (mut ids, mut encoder) = (Vec::new(), Encoder::default());
+        let mut ids = Vec::new();
+        let mut encoder = Encoder::default();
         input.into().open_prose(Purpose::Scoring)?.for_each(|text| {
             encoder.reset(&self.tokenizer);
             encoder.push(&self.tokenizer, Passage::whole(text), LineEnds::EndDocuments)?;
@@ -138,7 +139,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
         ids: &mut Vec<Id>,
         unsure: &mut Vec<usize>,
     ) {
-        let (index, mut keys, mut homes) = (&self.index, [Key::default(); N], [0; N]);
+        let index = &self.index;
+        let mut keys = [Key::default(); N];
+        let mut homes = [0; N];
         for (group, first) in spans.chunks(N).zip((0..).step_by(N)) {
             for ((span, key), home) in group.iter().zip(&mut keys).zip(&mut homes) {
                 *key =

@@ -22,7 +22,8 @@ impl Key {
     #[inline]
     fn inline(bytes: [u8; 16], len: usize) -> Self {
         const MASKS: [u128; INLINE_BYTES + 1] = {
-            let (mut masks, mut len) = ([0; INLINE_BYTES + 1], 0);
+            let mut masks = [0; INLINE_BYTES + 1];
+            let mut len = 0;
             while len <= INLINE_BYTES {
                 masks[len] = (1 << (8 * len)) - 1;
                 len += 1;

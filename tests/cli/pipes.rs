@@ -37,7 +37,8 @@ fn each_line_is_answered_before_the_next_is_sent() {
     ] {
         for threads in [1, 4] {
             let mut child = shell.spawn(&format!("{line} --threads {threads}"));
-            let (mut stdin, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+            let mut stdin = child.stdin.take().unwrap();
+            let stdout = child.stdout.take().unwrap();
             let (sender, answers) = mpsc::channel();
             thread::spawn(move || {
                 BufReader::new(stdout).lines().try_for_each(|row| sender.send(row))

@@ -33,7 +33,8 @@ impl Deref for Shell {
 
 impl Shell {
     pub fn new() -> Self {
-        let (folder, (train, test)) = (Folder::new(), sample_parts());
+        let folder = Folder::new();
+        let (train, test) = sample_parts();
         folder.write("train.txt", train);
         folder.write("test.txt", test);
         Self(folder)

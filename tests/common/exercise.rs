@@ -20,7 +20,8 @@ pub fn exercise(model: &Model) {
     model.score_batch(&ids, &mut scores);
     assert_eq!(scores.len(), ids.len());
 
-    let (mut state, mut steps) = (model.start(), Vec::new());
+    let mut state = model.start();
+    let mut steps = Vec::new();
     for &id in &ids {
         assert!(model.top_k(&state, 3).is_none_or(|best| best.len() <= 3));
         steps.push((state, id));

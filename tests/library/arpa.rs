@@ -34,7 +34,8 @@ fn a_file_of_many_chunks_keeps_double_precision() {
 
 #[test]
 fn mle_has_no_arpa_form_and_leaves_no_file() {
-    let (folder, model) = (Folder::new(), Method::Mle.model::<str, f32>(&count("a b", 2)));
+    let folder = Folder::new();
+    let model = Method::Mle.model::<str, f32>(&count("a b", 2));
     assert_refused(model.save(folder.path("mle.arpa")), &["MLE", "native file"]);
     assert!(folder.names().is_empty());
 }
@@ -102,7 +103,8 @@ fn a_closed_vocabulary_with_bos_as_an_outcome_comes_back() {
 
 #[test]
 fn the_ending_of_a_name_chooses_the_compression() {
-    let (folder, model) = (Folder::new(), train(&head(SAMPLE, 50), 2));
+    let folder = Folder::new();
+    let model = train(&head(SAMPLE, 50), 2);
     for (name, magic) in [
         ("m.arpa.gz", &b"\x1f\x8b"[..]),
         ("m.arpa.zst", b"\x28\xb5"),

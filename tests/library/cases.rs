@@ -75,7 +75,8 @@ fn pruned_and_incomplete_arpa_files_give_the_listed_scores() {
 fn bad_files_are_refused_with_the_file_the_line_and_the_cause() {
     let folder = Folder::new();
     for (file, _) in rows("error") {
-        let (name, mut path) = (file.split_once('/').unwrap().1, path(&file));
+        let name = file.split_once('/').unwrap().1;
+        let mut path = path(&file);
         let causes: &[&str] = match name {
             // A counter can read many files, so it is the command line that names them.
             "bad-empty.txt" => {

@@ -78,8 +78,10 @@ fn cutting_the_vocabulary_equals_counting_text_with_the_rest_replaced() {
         let vocabulary = Vocabulary::open(kept).unwrap();
         let mut counter = SparseCounter::with_vocabulary(4, vocabulary).unwrap();
         counter.add_text(SAMPLE).unwrap();
-        let (cut, direct) = (counts.cut_vocabulary(min_count, max_size), counter.finish());
-        let (cut, direct) = (cut.unwrap(), direct.unwrap());
+        let cut = counts.cut_vocabulary(min_count, max_size);
+        let direct = counter.finish();
+        let cut = cut.unwrap();
+        let direct = direct.unwrap();
         assert_eq!(cut.ngrams(), direct.ngrams());
         assert!(listing(&cut) == listing(&direct));
     }

@@ -21,7 +21,8 @@ fn shard() -> Vec<u8> {
 
 #[test]
 fn every_flipped_byte_and_every_cut_is_detected() {
-    let (folder, mut dice) = (Folder::new(), Dice::new(1));
+    let folder = Folder::new();
+    let mut dice = Dice::new(1);
     let as_model: fn(_) -> _ = |path: std::path::PathBuf| Model::<str>::open(path).map(drop);
     let files = [
         (native(3, Layout::Fast), as_model),

@@ -43,7 +43,8 @@ fn a_state_is_the_longest_context_that_was_ever_continued() {
     for order in [2, 5, 8, 9, 12, 33] {
         let counts = count_with(Tokenizer::characters(), &head(SAMPLE, 60), order);
         for model in character_models(Method::KneserNey, order) {
-            let (mut states, mut contexts) = (HashMap::new(), HashMap::new());
+            let mut states = HashMap::new();
+            let mut contexts = HashMap::new();
             let ids = long_document(&model);
             for end in 1..ids.len() {
                 let recent = &ids[end.saturating_sub(order - 1)..end];
@@ -134,7 +135,8 @@ fn text_can_be_scored_with_or_without_each_marker() {
 
 #[test]
 fn scoring_lines_on_all_threads_keeps_their_order() {
-    let (model, lines) = (train(&sample_parts().0, 3), Vec::from_iter(SAMPLE.lines()).repeat(3));
+    let model = train(&sample_parts().0, 3);
+    let lines = Vec::from_iter(SAMPLE.lines()).repeat(3);
     let one_by_one = Vec::from_iter(lines.iter().map(|line| model.ln_prob(line.split(' '))));
     assert!(Scorer::new().par_totals(&model, &lines).unwrap() == one_by_one);
 }

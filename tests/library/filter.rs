@@ -18,14 +18,15 @@ fn strict() -> Filter {
 
 #[test]
 fn the_lines_within_bounds_are_kept_in_order_across_many_chunks() {
-    let (model, text) = (train(&sample_parts().0, 3), SAMPLE.repeat(12));
+    let model = train(&sample_parts().0, 3);
+    let text = SAMPLE.repeat(12);
     let within = |line: &&str| {
         let mut metrics = Metrics::new();
         metrics.add(&model, line.split_whitespace());
         (8.0..=40.0).contains(&metrics.perplexity().unwrap())
     };
-    let (expected, mut kept) =
-        (String::from_iter(text.split_inclusive('\n').filter(within)), vec![]);
+    let expected = String::from_iter(text.split_inclusive('\n').filter(within));
+    let mut kept = vec![];
     let filter = Filter::new(Some(8.0), Some(40.0)).unwrap();
     let done = filter.run(&model, Input::from_text(text), Output::to_writer("kept", &mut kept));
     let done = done.unwrap();
@@ -35,8 +36,8 @@ fn the_lines_within_bounds_are_kept_in_order_across_many_chunks() {
 
 #[test]
 fn kept_records_are_byte_for_byte_as_they_came() {
-    let (text, kept) =
-        ("\u{feff} the\tcat  sat \r\nx y\n\nthe cat sat", "\u{feff} the\tcat  sat \r\nthe cat sat");
+    let text = "\u{feff} the\tcat  sat \r\nx y\n\nthe cat sat";
+    let kept = "\u{feff} the\tcat  sat \r\nthe cat sat";
     assert_eq!(run(strict(), from_bytes(text)), kept.as_bytes());
     let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
     assert_eq!(run(strict(), from_bytes(utf16(text))), utf16(kept));

@@ -20,7 +20,8 @@ impl Trial {
     /// Short documents over 2 to 6 letters. Some are empty.
     fn short(seed: u64) -> Self {
         let mut dice = Dice::new(seed);
-        let (letters, lines) = (2 + dice.below(5), 1 + dice.below(25));
+        let letters = 2 + dice.below(5);
+        let lines = 1 + dice.below(25);
         let mut documents = vec![vec![0]];
         for _ in 0..lines {
             let len = dice.below(9);
@@ -53,7 +54,8 @@ impl Trial {
 
     /// Seen prefixes, the same as fragments, and the same with one token changed.
     fn contexts(&self, outcomes: &[Symbol]) -> BTreeSet<Vec<Symbol>> {
-        let (mut dice, mut contexts) = (Dice::new(0), BTreeSet::new());
+        let mut dice = Dice::new(0);
+        let mut contexts = BTreeSet::new();
         for document in self.marked().iter().take(5) {
             for len in 1..document.len() {
                 let mut changed = document[..len].to_vec();

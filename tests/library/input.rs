@@ -27,7 +27,8 @@ impl Read for Trickle {
 #[track_caller]
 fn assert_reads_the_same(save: impl Fn(&str) -> Vec<u8>) {
     let trickle = |bytes| Input::from_reader("pipe", Trickle(std::io::Cursor::new(bytes)));
-    let (corpus, arpa) = (case("corpus/clean.txt"), case("arpa/clean.arpa"));
+    let corpus = case("corpus/clean.txt");
+    let arpa = case("arpa/clean.arpa");
     let open = |input| arpa_text(&Model::<str>::open(input).unwrap());
     for input in [from_bytes, trickle] {
         assert!(

@@ -64,7 +64,9 @@ fn no_text_has_no_figures() {
 #[test]
 fn merged_parts_equal_the_whole() {
     let (text, test) = sample_parts();
-    let (model, mut merged, mut batch) = (train(&text, 3), Metrics::new(), Metrics::new());
+    let model = train(&text, 3);
+    let mut merged = Metrics::new();
+    let mut batch = Metrics::new();
     for line in test.lines() {
         let mut part = Metrics::new();
         part.add(&model, line.split(' '));
@@ -88,7 +90,8 @@ fn a_floor_must_be_a_probability() {
 
 #[test]
 fn entropy_and_divergence_are_in_nats() {
-    let (p, q) = (array![0.5, 0.5, 0.0], array![0.25, 0.25, 0.5]);
+    let p = array![0.5, 0.5, 0.0];
+    let q = array![0.25, 0.25, 0.5];
     assert_near(entropy(&p), LN_2, 1e-12);
     assert_near(entropy(&q), 1.5 * LN_2, 1e-12);
     assert_near(kl_divergence(&p, &q).unwrap(), LN_2, 1e-12);

@@ -7,7 +7,8 @@ use crate::support::*;
 
 /// Models of two domains, of different orders and vocabularies, and held-out text from both.
 fn domains() -> (Model, Model, String) {
-    let ((town, town_test), harbour) = (sample_parts(), case("corpus/clean.txt"));
+    let (town, town_test) = sample_parts();
+    let harbour = case("corpus/clean.txt");
     let harbour_test = head(&case("arpa/probe.txt"), 3);
     (train(&town, 3), train(&harbour, 2), head(&town_test, 12) + &harbour_test.repeat(3))
 }
@@ -62,7 +63,8 @@ fn a_tuned_mix_beats_its_parts_and_is_within_two_percent_of_the_exact_mixture() 
     let (town, harbour, text) = domains();
     let mixture = || Mixture::of(&town).and(&harbour).unwrap();
     let exact = mixture().tune(&encode(mixture().vocabulary(), &text)).unwrap();
-    let (best, weight) = (perplexity(&exact, &text), exact.weights()[0]);
+    let best = perplexity(&exact, &text);
+    let weight = exact.weights()[0];
     let known = |mixture: &Mixture| evaluate(mixture, &text).perplexity_excluding_oov().unwrap();
     for other in [weight - 0.02, weight + 0.02] {
         assert!(known(&exact) < known(&mixture().with_weights([other, 1.0 - other]).unwrap()));

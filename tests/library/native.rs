@@ -6,7 +6,8 @@ use crate::common::{Folder, SAMPLE, assert_all_near, sample_parts};
 use crate::support::*;
 
 fn check_every_kind<F: Float>() {
-    let (folder, (text, test)) = (Folder::new(), sample_parts());
+    let folder = Folder::new();
+    let (text, test) = sample_parts();
     // The content, not the name, says what a file is.
     let path = folder.path("model.txt");
     for counts in [1, 3, 10].map(|order| count(&head(&text, 200), order)) {
@@ -51,7 +52,8 @@ fn a_packed_model_exports_the_arpa_of_its_estimate() {
 
 #[test]
 fn a_file_opens_in_the_other_precision() {
-    let (folder, counts) = (Folder::new(), count(SAMPLE, 3));
+    let folder = Folder::new();
+    let counts = count(SAMPLE, 3);
     let model: Model<str, f64> = Method::Mle.model(&counts);
     model.save(folder.path("double.tg")).unwrap();
     let info = FileInfo::read(folder.path("double.tg")).unwrap().unwrap();
@@ -75,7 +77,8 @@ fn a_file_opens_as_its_own_token_type_or_as_text() {
 
 #[test]
 fn a_later_version_is_refused_with_a_remedy() {
-    let (folder, mut bytes) = (Folder::new(), written(|output| train("a b", 2).save(output)));
+    let folder = Folder::new();
+    let mut bytes = written(|output| train("a b", 2).save(output));
     bytes[12] = 2;
     assert_refused(Model::<str>::open(folder.write("m.tg", bytes)), &["version is 2", "upgrade"]);
 }

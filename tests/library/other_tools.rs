@@ -73,7 +73,8 @@ fn models() -> [Model; 4] {
 fn irstlm_loads_our_arpa_and_we_read_what_it_writes_back() {
     let Some(compile_lm) = installed("compile-lm") else { return };
     for model in models() {
-        let (folder, test) = (Folder::new(), known_lines(&model));
+        let folder = Folder::new();
+        let test = known_lines(&model);
         model.save(folder.path("ours.arpa")).unwrap();
         folder.write("test.txt", with_markers(&test));
         let printed = run(&compile_lm, &folder, "ours.arpa --eval=test.txt");
@@ -102,7 +103,8 @@ fn a_model_trained_by_irstlm_has_the_perplexity_that_it_reports() {
 fn sphinx_loads_our_arpa_and_we_read_what_it_writes_back() {
     let Some(convert) = installed("sphinx_lm_convert") else { return };
     for model in models() {
-        let (folder, test) = (Folder::new(), sample_parts().1);
+        let folder = Folder::new();
+        let test = sample_parts().1;
         model.save(folder.path("ours.arpa")).unwrap();
         run(&convert, &folder, "-i ours.arpa -o theirs.arpa -ofmt arpa");
         let theirs: Model = Model::open(folder.path("theirs.arpa")).unwrap();
@@ -115,7 +117,8 @@ fn sphinx_loads_our_arpa_and_we_read_what_it_writes_back() {
 #[test]
 fn kenlm_gives_our_scores_from_our_arpa() {
     let Some(programs) = env::var_os("KENLM_BIN") else { return skip("KENLM_BIN is not set") };
-    let (folder, (text, test)) = (Folder::new(), sample_parts());
+    let folder = Folder::new();
+    let (text, test) = sample_parts();
     folder.write("stdin", &test);
     let add_one = Method::AddAlpha.model(&count(&text, 3));
     for model in models().into_iter().chain([train(&text, 5), add_one]) {

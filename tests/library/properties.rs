@@ -18,7 +18,9 @@ struct Corpus {
 impl Arbitrary for Corpus {
     fn arbitrary(g: &mut Gen) -> Self {
         let mut below = |limit: u8| u8::arbitrary(g) % limit;
-        let (tokens, lines, order) = (2 + below(5), 1 + below(8), 1 + usize::from(below(4)));
+        let tokens = 2 + below(5);
+        let lines = 1 + below(8);
+        let order = 1 + usize::from(below(4));
         let documents =
             (0..lines).map(|_| (0..below(8)).map(|_| below(tokens)).collect()).collect();
         let other = (0..6).map(|_| below(7)).collect();
@@ -158,7 +160,8 @@ fn assert_ranking<F: Float>(
 ) {
     let after = |context: &[Id]| model.distribution(&model.state_after(context));
     let Some(own) = after(context) else { return assert_eq!(method, Method::Mle) };
-    let (row, lower) = (counts.row(context), context.get(1..).and_then(after));
+    let row = counts.row(context);
+    let lower = context.get(1..).and_then(after);
     let outcomes = || model.vocabulary().outcomes().map(|id| id as usize);
     for (a, b) in outcomes().flat_map(|a| outcomes().map(move |b| (a, b))) {
         if !method.backs_off() {

@@ -28,7 +28,8 @@ impl Settings {
                 .exp()
         };
         let wanted = self.top_p.unwrap_or(2.0) * best.iter().map(weight).sum::<f64>();
-        let (mut kept, mut total) = (Vec::new(), 0.0);
+        let mut kept = Vec::new();
+        let mut total = 0.0;
         for prediction in &best {
             if total < wanted {
                 kept.push((prediction.id, weight(prediction)));
@@ -51,20 +52,26 @@ impl Settings {
         let mut sampler = self.sampler(model);
         for context in contexts {
             let state = model.after(context.split_whitespace());
-            let (expected, mut drawn) = (self.distribution(model, &state), BTreeMap::new());
+            let expected = self.distribution(model, &state);
+            let mut drawn = BTreeMap::new();
             let place = format!("{name} after '{context}' with {self:?}");
             for _ in 0..DRAWS {
                 let id = sampler.next(&state).unwrap();
                 assert!(expected.contains_key(&id), "{place}: id {id} must never be drawn");
                 *drawn.entry(id).or_insert(0.0) += 1.0;
             }
-            let (mut wanted, mut found, mut bins, mut chi_square) = (0.0, 0.0, 0.0, 0.0);
+            let mut wanted = 0.0;
+            let mut found = 0.0;
+            let mut bins = 0.0;
+            let mut chi_square = 0.0;
             for (id, prob) in expected {
                 wanted += prob * DRAWS as f64;
                 found += drawn.get(&id).unwrap_or(&0.0);
                 if wanted >= 50.0 {
                     chi_square += f64::powi(found - wanted, 2) / wanted;
-                    (wanted, found, bins) = (0.0, 0.0, bins + 1.0);
+                    wanted = 0.0;
+                    found = 0.0;
+                    bins = bins + 1.0;
                 }
             }
             let limit = bins + 5.0 * f64::sqrt(2.0 * bins) + 5.0;

@@ -13,7 +13,8 @@ fn read_text_counts(text: impl Into<Vec<u8>>, order: usize) -> Result<Counts> {
 
 #[test]
 fn shards_with_different_vocabularies_give_the_model_of_the_whole_text() {
-    let (folder, lines) = (Folder::new(), Vec::from_iter(SAMPLE.lines()));
+    let folder = Folder::new();
+    let lines = Vec::from_iter(SAMPLE.lines());
     let mut counter = SparseCounter::new(4).unwrap();
     // More shards than one merge takes, out of order, and then text.
     for (number, part) in lines[..950].chunks(50).enumerate().rev() {
@@ -22,7 +23,8 @@ fn shards_with_different_vocabularies_give_the_model_of_the_whole_text() {
         counter.read(&path).unwrap();
     }
     counter.add_text(&lines[950..].join("\n")).unwrap();
-    let (merged, whole) = (counter.finish().unwrap(), count(SAMPLE, 4));
+    let merged = counter.finish().unwrap();
+    let whole = count(SAMPLE, 4);
     assert!(listing(&merged) == listing(&whole));
     for method in Method::ALL {
         let [a, b] =
@@ -33,7 +35,8 @@ fn shards_with_different_vocabularies_give_the_model_of_the_whole_text() {
 
 #[test]
 fn adding_text_to_a_shard_gives_the_bytes_of_counting_it_all() {
-    let (folder, (old, new)) = (Folder::new(), sample_parts());
+    let folder = Folder::new();
+    let (old, new) = sample_parts();
     count(&old, 3).save(folder.path("old.counts")).unwrap();
     let mut counter = SparseCounter::<str>::new(3).unwrap();
     counter.read(folder.path("old.counts")).unwrap();
@@ -44,7 +47,8 @@ fn adding_text_to_a_shard_gives_the_bytes_of_counting_it_all() {
 
 #[test]
 fn shards_of_another_order_or_tokenizer_are_refused() {
-    let (folder, mut counter) = (Folder::new(), SparseCounter::<str>::new(3).unwrap());
+    let folder = Folder::new();
+    let mut counter = SparseCounter::<str>::new(3).unwrap();
     count("a b", 2).save(folder.path("low")).unwrap();
     count_with(Tokenizer::bytes(), "a b", 3).save(folder.path("other")).unwrap();
     assert_refused(counter.read(folder.path("low")), &["low", "order 2", "order 3"]);
@@ -54,7 +58,8 @@ fn shards_of_another_order_or_tokenizer_are_refused() {
 
 #[test]
 fn counts_beyond_32_bits_stay_exact_through_a_shard() {
-    let (folder, big) = (Folder::new(), (1u64 << 53) + 1);
+    let folder = Folder::new();
+    let big = (1u64 << 53) + 1;
     let text = format!("<s> {big}\n</s> {big}\na {big}\n<s> a {big}\na </s> {big}\n");
     read_text_counts(text, 2).unwrap().save(folder.path("big")).unwrap();
     let mut counter = SparseCounter::<str>::new(2).unwrap();

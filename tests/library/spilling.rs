@@ -64,7 +64,8 @@ fn a_pruned_compact_double_precision_model_is_the_same() {
 
 #[test]
 fn one_long_line_of_few_words_spills_at_a_high_order() {
-    let (folder, text) = (Folder::new(), babble(2, 9000, 3).replace('\n', " "));
+    let folder = Folder::new();
+    let text = babble(2, 9000, 3).replace('\n', " ");
     let workspace = Workspace::with_memory(MIB).unwrap().temp_dir(&folder.0).unwrap();
     let mut counter = SparseCounter::new(12).unwrap().workspace(workspace.clone());
     counter.read(Input::from_text(&*text)).unwrap();

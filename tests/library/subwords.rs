@@ -57,7 +57,8 @@ fn learning_a_bpe_twice_gives_the_same_one() {
 
 #[test]
 fn a_subword_model_needs_no_other_file() {
-    let (folder, text) = (Folder::new(), head(SAMPLE, 50));
+    let folder = Folder::new();
+    let text = head(SAMPLE, 50);
     let model: Model = Method::KneserNey.model(&count_with(bpe(400), &text, 3));
     for path in ["model.tg", "model.arpa"].map(|name| folder.path(name)) {
         model.save(&path).unwrap();
@@ -110,7 +111,8 @@ fn both_versions_of_a_tokenizer_file_are_read_without_dropout() {
     for version in ["1.0", "2.0"] {
         let tokenizer = from_json(&format!(r#"{{"version": "{version}", {model}}}"#));
         assert_eq!(tokenizer.tokenize(&"ab".repeat(40)).unwrap(), ["ab"; 40]);
-        let (folder, counts) = (Folder::new(), count_with(tokenizer, "abc", 2));
+        let folder = Folder::new();
+        let counts = count_with(tokenizer, "abc", 2);
         Method::WittenBell.model::<str, f32>(&counts).save(folder.path("m.tg")).unwrap();
         let opened: Model = Model::open(folder.path("m.tg")).unwrap();
         let metrics = evaluate(&opened, "abcb");

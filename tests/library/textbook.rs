@@ -80,7 +80,8 @@ impl Textbook {
             [] => vec![1.0 / self.outcomes.len() as f64; self.outcomes.len()],
             [_, shorter @ ..] => self.smoothed(shorter),
         };
-        let (n, counts) = (history.len() + 1, self.counts_after(history));
+        let n = history.len() + 1;
+        let counts = self.counts_after(history);
         let total = counts.iter().sum::<usize>() as f64;
         let distinct = counts.iter().filter(|&&count| count > 0).count() as f64;
         let each = |formula: &dyn Fn(f64, f64) -> f64| -> Vec<f64> {
@@ -91,7 +92,8 @@ impl Textbook {
             Method::Interpolated => each(&|c, p| 0.5 * c / total + 0.5 * p),
             Method::WittenBell => each(&|c, p| (c + distinct * p) / (total + distinct)),
             Method::AbsoluteDiscount => {
-                let (n1, n2) = (self.with_count(n, 1), self.with_count(n, 2));
+                let n1 = self.with_count(n, 1);
+                let n2 = self.with_count(n, 2);
                 let d = if n1 > 0.0 && n2 > 0.0 { n1 / (n1 + 2.0 * n2) } else { 0.5 };
                 each(&|c, p| ((c - d).max(0.0) + d * distinct * p) / total)
             }

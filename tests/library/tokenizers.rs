@@ -13,7 +13,8 @@ fn only_ascii_white_space_separates_by_default() {
 
 #[test]
 fn words_are_parted_from_punctuation_and_joined_back() {
-    let (tokenizer, text) = (Tokenizer::words(), "She said \"don't\" (twice), 3.5 times: naïve!");
+    let tokenizer = Tokenizer::words();
+    let text = "She said \"don't\" (twice), 3.5 times: naïve!";
     let tokens = tokenizer.tokenize(text).unwrap();
     assert_eq!(tokens.join(" "), "She said \" don't \" ( twice ) , 3.5 times : naïve !");
     assert_eq!(tokenizer.join(&tokens).unwrap(), text);
@@ -47,7 +48,8 @@ fn every_tokenizer_reads_markers_as_markers() {
 
 #[test]
 fn a_model_keeps_its_tokenizer_in_every_kind_of_file() {
-    let (folder, text) = (Folder::new(), "Rain, at last!");
+    let folder = Folder::new();
+    let text = "Rain, at last!";
     for name in ["whitespace", "words", "characters", "bytes"] {
         let tokenizer = Tokenizer::named(name).unwrap().lowercase(true).nfc(true);
         let model: Model = Method::WittenBell.model(&count_with(tokenizer.clone(), text, 12));

@@ -74,7 +74,8 @@ fn a_model_that_knows_all_its_text_pays_no_penalty() {
 #[test]
 fn a_model_gains_no_weight_in_a_mix_by_not_knowing_words() {
     let (text, test) = sample_parts();
-    let (town, tiny) = (train(&text, 3), train("hello world", 3));
+    let town = train(&text, 3);
+    let tiny = train("hello world", 3);
     let mixture = Mixture::of(&town).and(&tiny).unwrap();
     let held_out = encode(mixture.vocabulary(), &test);
     assert!(mixture.tune(&held_out).unwrap().weights()[1] < 0.005);

@@ -99,7 +99,8 @@ fn an_unseen_row_is_undefined_under_mle_and_not_zeros() {
 #[test]
 fn add_alpha_adds_to_all_five_cells() {
     // (c + 1) / (3 + 5), and (c + 1/2) / (3 + 5/2).
-    let (one, half) = (AddAlpha::new(1.0).unwrap(), AddAlpha::new(0.5).unwrap());
+    let one = AddAlpha::new(1.0).unwrap();
+    let half = AddAlpha::new(0.5).unwrap();
     assert_row(&one, A, Some([1.0, 1.0, 2.0, 3.0, 1.0].map(|n| n / 8.0)));
     assert_row(&half, A, Some([1.0, 1.0, 3.0, 5.0, 1.0].map(|n| n / 11.0)));
     assert_row(&one, C, Some([0.2; 5]));
@@ -202,7 +203,8 @@ fn three_lines_give_their_relative_frequencies() {
 
 #[test]
 fn an_unseen_bigram_makes_perplexity_infinite_unless_there_is_a_floor() {
-    let (model, line) = (three_lines(), ["the", "dog", "ran"]);
+    let model = three_lines();
+    let line = ["the", "dog", "ran"];
     assert_eq!(model.ln_prob(line), Some(f64::NEG_INFINITY));
     assert_eq!(evaluate(&model, "the dog ran").perplexity(), Some(f64::INFINITY));
 

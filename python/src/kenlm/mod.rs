@@ -159,7 +159,8 @@ impl KenlmModel {
 
     #[pyo3(signature = (path, config = None))]
     fn __init__(&self, path: &Bound<'_, PyAny>, config: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
-        let (py, os) = (path.py(), path.py().import("os")?);
+        let py = path.py();
+        let os = path.py().import("os")?;
         let path = os.getattr("path")?.call_method1("abspath", (path,))?;
         let file: PathBuf = os.call_method1("fsdecode", (&path,))?.extract()?;
         let lazy = config.map_or(Ok(false), |config| config.getattr("load_method")?.eq(LAZY))?;
@@ -195,7 +196,9 @@ impl KenlmModel {
     #[pyo3(signature = (sentence, bos = Flag(true), eos = Flag(true)))]
     #[pyo3(text_signature = "($self, sentence, bos=True, eos=True)")]
     fn score(&self, sentence: &Bound<'_, PyAny>, bos: Flag, eos: Flag) -> PyResult<f64> {
-        let (py, model, text) = (sentence.py(), self.model()?, text(sentence)?);
+        let py = sentence.py();
+        let model = self.model()?;
+        let text = text(sentence)?;
         match may_have_markers(&text) {
             true => Ok(model.literal_scores(py, &text, bos.0, eos.0)?.iter().map(|s| s.0).sum()),
             false => model.score(py, &text, bos.0, eos.0),
@@ -268,7 +271,8 @@ impl KenlmModel {
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, Loaded { model, path }) = (this.py(), this.get().loaded()?);
+        let py = this.py();
+        let Loaded { model, path } = this.get().loaded()?;
         let create = py.import("copyreg")?.getattr("__newobj__")?;
         let state = (model, path, this.getattr_opt("__dict__")?);
         (create, (this.get_type(),), state).into_pyobject(py)

@@ -134,7 +134,8 @@ impl<T: Pod> ColumnBuilder<T> {
     pub(crate) fn append(&mut self, items: Vec<T>) -> Result<()> {
         if self.len == 0 && self.file.is_none() {
             if self.lease.take_memory(size_of_val(items.as_slice())) {
-                (self.len, self.items) = (items.len(), items);
+                self.len = items.len();
+                self.items = items;
                 return Ok(());
             }
             self.lease.free_memory();

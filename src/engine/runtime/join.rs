@@ -148,7 +148,8 @@ impl<'a, T: Pod + Send + Sync> Lookup for &'a Column<T> {
     }
 
     fn answer((first, items): &Self::Window, indices: &[u32], answers: &mut Vec<T>) {
-        let (first, items) = (*first, &items[..]);
+        let first = *first;
+        let items = &items[..];
         answers.extend(indices.iter().enumerate().map(|(at, &index)| {
             if let Some(&later) = indices.get(at + AHEAD) {
                 prefetch(items, later as usize - first);

@@ -58,7 +58,8 @@ impl<L> View<'_, L> {
     where
         L: Level<F>,
     {
-        let (image, first) = (self.image, self.levels[0]);
+        let image = self.image;
+        let first = self.levels[0];
         for ((position, &id), probe) in ids.iter().enumerate().rev().zip(&mut block.probes) {
             *probe = Probe { start: id, len: 1, word: id, position: position as u32 };
         }
@@ -103,7 +104,8 @@ impl<L> View<'_, L> {
         L: Level<F>,
     {
         let Block { probes, scores, full } = block;
-        let (scores, full) = (scores.as_flattened_mut(), full.as_flattened_mut());
+        let scores = scores.as_flattened_mut();
+        let full = full.as_flattened_mut();
         let place = |probe: &Probe, found: bool| {
             (probe.position as usize + usize::from(!found) * BLOCK) % (2 * BLOCK)
         };
@@ -115,11 +117,14 @@ impl<L> View<'_, L> {
             return 0;
         };
         // The search before this one, which is for a later token, and where its score went.
-        let (mut later, mut later_place, mut searches) = (Probe::default(), 0, 0);
+        let mut later = Probe::default();
+        let mut later_place = 0;
+        let mut searches = 0;
         for at in 0..count {
             let probe = probes[at % BLOCK];
             let (found, entry) = finish(&probe);
-            let (place, context) = (place(&probe, found), entry.context);
+            let place = place(&probe, found);
+            let context = entry.context;
             scores[place] = Score::new(entry.ln_prob, level + 1);
             scores[place + 1].ln_prob = scores[place + 1].ln_prob + context.ln_backoff;
             if self.partial {
@@ -129,8 +134,8 @@ impl<L> View<'_, L> {
             probes[searches % BLOCK] =
                 Probe { position: later.position, ..next.begin(context.row, later.word) };
             searches += usize::from(search);
-            (later, later_place) =
-                (probe, select_unpredictable(found & (probe.word != BOS), place, 0));
+            later = probe;
+            later_place = select_unpredictable(found & (probe.word != BOS), place, 0);
         }
         searches
     }

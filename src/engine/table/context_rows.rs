@@ -89,7 +89,8 @@ impl<F: Float> Tiers<'_, F> {
     /// The words of a tier, with their stored weights.
     #[inline]
     pub(crate) fn entries(&self, level: usize) -> impl Iterator<Item = Prediction<F>> {
-        let (table, ids) = (self.table, self.table.slots(0) as Id);
+        let table = self.table;
+        let ids = self.table.slots(0) as Id;
         let first = if level == 0 { self.first_outcome } else { BOS + 1 };
         table.slots_of(level, self.rows[level].0).filter_map(move |slot| {
             let id = if level == 0 { slot as Id } else { table.word(level, slot) };
@@ -145,16 +146,20 @@ impl<F: Float> Tiers<'_, F> {
                         .filter(|e| e.ln_prob >= bar && counts(e)),
                 ),
                 Some(key) => {
-                    let (ranking, mut bar, mut taken) = (self.ranking(key), bar, 0);
+                    let ranking = self.ranking(key);
+                    let mut bar = bar;
+                    let mut taken = 0;
                     // Different stored weights can round to one score, so ties are settled by
                     // taking the first `k` of each stored weight down to the bar.
-                    let (mut rest, mut tied) = (&ranking[..], 0);
+                    let mut rest = &ranking[..];
+                    let mut tied = 0;
                     while let Some(entry) =
                         rest.first().filter(|entry| scored(entry).ln_prob >= bar)
                     {
                         if counts(entry) {
                             best.push(scored(entry));
-                            (taken, tied) = (taken + 1, tied + 1);
+                            taken = taken + 1;
+                            tied = tied + 1;
                             bar = if taken == k { scored(entry).ln_prob } else { bar };
                         }
                         let skip = if tied == k {

@@ -134,7 +134,9 @@ impl<L> View<'_, L> {
 /// Evaluates `$body` with `$view` bound to the table's [`View`].
 macro_rules! with_view {
     ($table:expr, |$view:ident| $body:expr) => {{
-        let (image, shape, partial) = (&$table.image[..], &$table.shape, $table.partial);
+        let image = &$table.image[..];
+        let shape = &$table.shape;
+        let partial = $table.partial;
         match &$table.levels {
             $crate::engine::table::Levels::Fast(levels) => {
                 let $view = $crate::engine::table::View { image, levels, shape, partial };

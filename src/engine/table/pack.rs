@@ -52,10 +52,15 @@ pub(crate) fn pack<F: Float>(
     layout: Layout,
     out: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<Shape> {
-    let (trie, order, image) = (columns.trie, columns.order(), &mut Image { out, len: 0 });
+    let trie = columns.trie;
+    let order = columns.order();
+    let image = &mut Image { out, len: 0 };
     let linked = linked_levels(order);
-    let (mut fast_levels, mut compact_levels) = (Vec::new(), Vec::new());
-    let (mut links, mut bos_slots, mut places_below) = (Vec::new(), vec![1], None);
+    let mut fast_levels = Vec::new();
+    let mut compact_levels = Vec::new();
+    let mut links = Vec::new();
+    let mut bos_slots = vec![1];
+    let mut places_below = None;
     for level in 0..order {
         let mut places = None;
         match layout {
@@ -103,7 +108,8 @@ fn write_links(
     places: Option<(&Column<u32>, &Column<u32>)>,
     image: &mut Image<'_>,
 ) -> Result<()> {
-    let (suffixes, chunks) = (trie.suffixes(level)?, trie.chunks(level)?);
+    let suffixes = trie.suffixes(level)?;
+    let chunks = trie.chunks(level)?;
     let Some((places, below)) = places else {
         return trie.workspace.in_turn(chunks, |chunk| {
             image.put(bytemuck::cast_slice(&suffixes[chunk.entries.clone()]))
@@ -112,7 +118,8 @@ fn write_links(
     let ask =
         |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
     let below = Join::new(&trie.workspace, &below, chunks.len(), ask)?;
-    let (mut links, mut first_slot) = (Vec::new(), 0);
+    let mut links = Vec::new();
+    let mut first_slot = 0;
     trie.workspace.each(
         "Packing",
         &chunks,

@@ -37,7 +37,8 @@ impl State {
 
     /// Every context, shortest first, and their number.
     pub(super) fn expand(&self, shape: &Shape, image: &[u8]) -> ([u32; MAX_ORDER], usize) {
-        let (mut held, len) = ([0; MAX_ORDER], self.context_len().min(shape.ngrams.len() - 1));
+        let mut held = [0; MAX_ORDER];
+        let len = self.context_len().min(shape.ngrams.len() - 1);
         held[..INLINE].copy_from_slice(&self.held);
         if len > INLINE {
             held[len - 1] = self.held[INLINE - 1];
@@ -52,8 +53,8 @@ impl State {
 
     /// The state for these contexts, shortest first.
     pub(super) fn holding(contexts: &[u32]) -> Self {
-        let (mut state, inline) =
-            (Self { len: contexts.len() as u32, ..Self::default() }, contexts.len().min(INLINE));
+        let mut state = Self { len: contexts.len() as u32, ..Self::default() };
+        let inline = contexts.len().min(INLINE);
         state.held[..inline].copy_from_slice(&contexts[..inline]);
         if contexts.len() > INLINE {
             state.held[INLINE - 1] = contexts[contexts.len() - 1];

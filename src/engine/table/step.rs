@@ -106,9 +106,11 @@ impl<L> View<'_, L> {
     where
         L: Level<F>,
     {
-        let (image, levels) = (self.image, self.levels);
+        let image = self.image;
+        let levels = self.levels;
         // All searches begin before any ends, so that their cache misses overlap.
-        let (mut probes, mut full) = ([Probe::default(); N], false);
+        let mut probes = [Probe::default(); N];
+        let mut full = false;
         // Twice as long as needed, with zeros after the weights.
         let mut ln_backoffs = [[F::zero(); N]; 2];
         while_levels::<N>(
@@ -133,13 +135,17 @@ impl<L> View<'_, L> {
             .zip(&mut probes)
             .fold(false, |more, (above, probe)| above.narrow(image, probe) | more)
         {}
-        let (mut next, mut len, mut score) = ([0; N], 0, Score::new(F::neg_infinity(), 0));
+        let mut next = [0; N];
+        let mut len = 0;
+        let mut score = Score::new(F::neg_infinity(), 0);
         if id < levels[0].slots() {
-            let (mut longest, mut entry) = (0, levels[0].entry(image, id));
+            let mut longest = 0;
+            let mut entry = levels[0].entry(image, id);
             while_levels::<N>(
                 #[inline(always)]
                 |level| {
-                    let (above, row) = (levels.get(level + 1)?, entry.context.row);
+                    let above = levels.get(level + 1)?;
+                    let row = entry.context.row;
                     // If the row is small, the next step will read it near here whatever its word.
                     above.prefetch(
                         image,

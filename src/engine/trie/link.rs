@@ -46,11 +46,13 @@ impl Trie {
         below: &[u32],
         orphans: &mut Vec<(usize, usize)>,
     ) -> Result<Column<u32>> {
-        let (this, chunks) = (&self.levels[level], self.chunks(level)?);
+        let this = &self.levels[level];
+        let chunks = self.chunks(level)?;
         let ask = |number: usize, parents: &mut Vec<u32>, queries: &mut Vec<[u32; 2]>| {
             let chunk = &chunks[number];
             this.parents(chunk.rows.clone(), chunk.entries.clone(), parents);
-            let (below, words) = (&below[chunk.rows.clone()], &this.words[chunk.entries.clone()]);
+            let below = &below[chunk.rows.clone()];
+            let words = &this.words[chunk.entries.clone()];
             queries.clear();
             queries.extend(
                 parents.iter().zip(words).map(|(&parent, &word)| [below[parent as usize], word]),
@@ -124,8 +126,10 @@ impl<'a> Lookup for &'a Level {
     }
 
     fn answer(rows: &Rows<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
-        let (starts, words) = (&rows.starts[..], &rows.words[..]);
-        let (first, mut probes) = (starts[0], [Probe::default(); 256]);
+        let starts = &rows.starts[..];
+        let words = &rows.words[..];
+        let first = starts[0];
+        let mut probes = [Probe::default(); 256];
         for group in queries.chunks(256) {
             let probes = &mut probes[..group.len()];
             group

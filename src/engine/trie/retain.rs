@@ -47,7 +47,8 @@ impl Trie {
         keep: &impl Keep,
     ) -> Result<Vec<Column<V>>> {
         let retained = columns.into_iter().enumerate().map(|(level, old)| {
-            let (old, mut new) = (&old[..], ColumnBuilder::new(&self.workspace, 0));
+            let old = &old[..];
+            let mut new = ColumnBuilder::new(&self.workspace, 0);
             self.workspace.each(
                 "Pruning",
                 &ranges(old.len(), self.workspace.chunk_len()),

@@ -33,7 +33,8 @@ impl Probe {
 #[inline]
 pub(crate) fn narrow(probes: &mut [Probe], word_at: impl Fn(u32) -> Id, prefetch: impl Fn(u32)) {
     for group in probes.chunks_mut(256) {
-        let (mut active, mut count) = ([0u8; 256], 0);
+        let mut active = [0u8; 256];
+        let mut count = 0;
         for (at, probe) in group.iter().enumerate() {
             prefetch(probe.middle());
             active[count % 256] = at as u8;

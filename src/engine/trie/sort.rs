@@ -145,7 +145,9 @@ impl Pile<'_> {
         positions: &[u32],
         workspace: &Workspace,
     ) -> Result<Run> {
-        let (size, mut tasks, mut first) = (workspace.chunk_len(), Vec::new(), 0);
+        let size = workspace.chunk_len();
+        let mut tasks = Vec::new();
+        let mut first = 0;
         for end in 1..buckets.len() {
             if (buckets[end] - buckets[first]) as usize + end - first >= size
                 || end + 1 == buckets.len()
@@ -216,7 +218,8 @@ impl Pile<'_> {
                 }
             }
             let position = keys[index] as u32;
-            let (mut words, mut live) = (0u128, Id::MAX);
+            let mut words = 0u128;
+            let mut live = Id::MAX;
             for &word in &self.ids[position as usize + depth..][..width] {
                 live &= Id::from(word == BOS).wrapping_sub(1);
                 words = words << (bits % 64) | u128::from(word & live);

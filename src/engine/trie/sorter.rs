@@ -152,7 +152,8 @@ impl Sorter {
 
     /// Sorts the buffers into runs, without the n-grams that start at the last `waiting` ids.
     fn flush(&mut self, waiting: usize, vocabulary_len: usize) -> Result<()> {
-        let (text, list) = (std::mem::take(&mut self.text), std::mem::take(&mut self.list));
+        let text = std::mem::take(&mut self.text);
+        let list = std::mem::take(&mut self.list);
         let room = self.workspace.room();
         let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
         let mut runs = Vec::new();

@@ -126,9 +126,11 @@ pub(crate) fn union<R: Rows, P: Send>(
                 walk.expand(level, task, &parents[task.members.clone()], job, &fold)
             },
             |_, job| {
-                let (nodes, earlier) = (builder.len(), members.len());
+                let nodes = builder.len();
+                let earlier = members.len();
                 for part in job.tasks.drain(..) {
-                    let (nodes, members) = (nodes + part.nodes.end, earlier + part.members.end);
+                    let nodes = nodes + part.nodes.end;
+                    let members = earlier + part.members.end;
                     let last = next_tasks.last().cloned().unwrap_or_default();
                     let mut task = Task {
                         nodes: last.nodes.end..nodes,
@@ -139,8 +141,8 @@ pub(crate) fn union<R: Rows, P: Send>(
                         <= walk.size
                     {
                         next_tasks.pop();
-                        (task.nodes.start, task.members.start) =
-                            (last.nodes.start, last.members.start);
+                        task.nodes.start = last.nodes.start;
+                        task.members.start = last.members.start;
                         task.children += last.children;
                     }
                     next_tasks.push(task);
@@ -152,7 +154,8 @@ pub(crate) fn union<R: Rows, P: Send>(
             },
         )?;
         levels.push(builder.finish()?);
-        (parents, tasks) = (members.finish()?, next_tasks);
+        parents = members.finish()?;
+        tasks = next_tasks;
     }
     Ok(Trie::new(levels, workspace))
 }
@@ -223,10 +226,12 @@ impl<R: Rows> Walk<'_, R> {
                         open.children += children;
                     }
                 }
-                (open.nodes.end, open.members.end) = (job.words.len(), job.members.len());
+                open.nodes.end = job.words.len();
+                open.members.end = job.members.len();
                 if open.children + open.nodes.len() >= self.size {
                     job.tasks.push(open.clone());
-                    (open.nodes.start, open.children) = (open.nodes.end, 0);
+                    open.nodes.start = open.nodes.end;
+                    open.children = 0;
                 }
             }
         }

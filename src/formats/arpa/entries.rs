@@ -62,7 +62,8 @@ impl Sections {
         work: impl Fn(&mut Entries<F>) -> Result<()> + Sync,
         mut commit: impl FnMut(&mut Entries<F>) -> Result<()> + Send,
     ) -> Result<()> {
-        let (source, mut found) = (self.reader.source.clone(), 0);
+        let source = self.reader.source.clone();
+        let mut found = 0;
         let has_zeros = self.has_zeros;
         let fault = |problem: String| Error::file(&*source.name, problem);
         let early = || fault(format!("it ends early, inside the {n}-grams, with no \\end\\"));
@@ -101,7 +102,9 @@ impl<F: Float> Entries<F> {
         weights.clear();
         let text = chunk.text(source)?;
         words.push_words(text);
-        let (mut line_end, mut next, mut kept) = (0, 0, 0);
+        let mut line_end = 0;
+        let mut next = 0;
+        let mut kept = 0;
         for (line, number) in lines(text).zip(chunk.first_line..) {
             line_end += line.len();
             let first = next;

@@ -48,14 +48,17 @@ impl Sections {
 
     pub(super) fn header(&mut self) -> Result<Header> {
         let source = self.reader.source.clone();
-        let (name, mut chunk) = (&*source.name, Chunk::default());
+        let name = &*source.name;
+        let mut chunk = Chunk::default();
         let not_arpa = || {
             Error::file(
                 name,
                 "it is not a model: it is not a native file, and has no ARPA \\data\\ line",
             )
         };
-        let (mut json, mut preamble, mut counts) = (String::new(), 0, None);
+        let mut json = String::new();
+        let mut preamble = 0;
+        let mut counts = None;
         while self.fill(&mut chunk)? {
             for (line, number) in
                 lines(chunk.text(&source)?).map(str::trim_ascii).zip(chunk.first_line..)

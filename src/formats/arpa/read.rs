@@ -22,19 +22,23 @@ use crate::vocabulary::token::{BOS, Spell};
 
 pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate<T, F>> {
     let mut sections = Sections { reader: input.open()?, next: None, has_zeros: false };
-    let (name, workspace) = (Arc::clone(&sections.reader.source.name), Workspace::unbounded());
+    let name = Arc::clone(&sections.reader.source.name);
+    let workspace = Workspace::unbounded();
     let Header { counts, extras } = sections.header()?;
     sections.has_zeros = extras.zeros;
     let (words, unigrams) = Words::read::<F>(&mut sections, counts[0], &extras)?;
     let (probs, backoffs): (Vec<F>, Vec<F>) = unigrams.into_iter().map(<(F, F)>::from).unzip();
     let mut levels = vec![Level::unigrams(probs.len(), &workspace)?];
-    let (mut ln_probs, mut ln_backoffs) = (vec![probs.into()], vec![backoffs.into()]);
+    let mut ln_probs = vec![probs.into()];
+    let mut ln_backoffs = vec![backoffs.into()];
     // The header is believed only as far as the size of the file bears it out.
     let most = counts.iter().copied().fold(0, usize::max);
     let mut section = Section::with_capacity(most.min(sections.reader.size().unwrap_or(0) / 6));
-    let (mut strays, mut bigrams) = (Strays::default(), None);
+    let mut strays = Strays::default();
+    let mut bigrams = None;
     for (&count, n) in counts.iter().zip(1..).skip(1) {
-        let (mut lines, rows) = (LineNumbers::default(), levels[n - 2].len());
+        let mut lines = LineNumbers::default();
+        let rows = levels[n - 2].len();
         if n == 3 {
             bigrams = Some(Bigrams::new(&levels[1]));
         }

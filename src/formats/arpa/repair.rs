@@ -59,9 +59,11 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
     if orphans.is_empty() && strays.places.is_empty() {
         return Ok(listed);
     }
-    let (order, workspace) = (listed.order(), Workspace::unbounded());
+    let order = listed.order();
+    let workspace = Workspace::unbounded();
     let vocabulary_len = listed.vocabulary.len();
-    let (mut sorter, mut list) = (Sorter::new(order, workspace.clone()), List::default());
+    let mut sorter = Sorter::new(order, workspace.clone());
+    let mut list = List::default();
     let orphans = orphans.into_iter().map(|(level, index)| {
         (crate::engine::trie::ngram(&listed.trie.levels[..=level], index).into(), 0)
     });
@@ -103,10 +105,12 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
         },
     )?;
 
-    let (mut ln_probs, mut ln_backoffs) = (Vec::<Column<F>>::new(), Vec::<Column<F>>::new());
+    let mut ln_probs = Vec::<Column<F>>::new();
+    let mut ln_backoffs = Vec::<Column<F>>::new();
     for (level, [mut probs, backoffs]) in levels.into_iter().enumerate() {
         for (index, prob) in probs.iter_mut().enumerate().filter(|(_, prob)| prob.is_nan()) {
-            let (parent, suffix) = (trie.levels[level].parent(index), trie.suffixes(level)?[index]);
+            let parent = trie.levels[level].parent(index);
+            let suffix = trie.suffixes(level)?[index];
             *prob = ln_probs[level - 1][suffix as usize] + ln_backoffs[level - 1][parent];
         }
         ln_probs.push(probs.into());

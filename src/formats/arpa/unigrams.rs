@@ -30,8 +30,9 @@ impl Words {
         count: usize,
         extras: &Extras,
     ) -> Result<(Self, Vec<[F; 2]>)> {
-        let (mut lines, mut listed, mut spellings) =
-            (LineNumbers::default(), Vec::new(), Vec::new());
+        let mut lines = LineNumbers::default();
+        let mut listed = Vec::new();
+        let mut spellings = Vec::new();
         let collect = |entries: &mut Entries<F>| {
             lines.extend(&entries.lines);
             listed.append(&mut entries.weights);

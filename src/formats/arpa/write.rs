@@ -30,8 +30,8 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
         output.into().write(Content::Arpa, |sink| {
             sink.put(self.header(spellings.escaped, self.has_zeros()?).as_bytes())?;
             for (level, ln_probs) in self.ln_probs.iter().enumerate() {
-                let (ln_probs, ln_backoffs) =
-                    (&ln_probs[..], self.ln_backoffs.get(level).map(|c| &c[..]));
+                let ln_probs = &ln_probs[..];
+                let ln_backoffs = self.ln_backoffs.get(level).map(|c| &c[..]);
                 sink.put(format!("\n\\{}-grams:\n", level + 1).as_bytes())?;
                 self.trie.workspace.each(
                     "Writing",
@@ -91,8 +91,8 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     }
 
     fn header(&self, escaped: bool, zeros: bool) -> String {
-        let (extras, mut header) =
-            (Extras { settings: self.vocabulary.settings(), escaped, zeros }, String::new());
+        let extras = Extras { settings: self.vocabulary.settings(), escaped, zeros };
+        let mut header = String::new();
         if extras != Extras::default() {
             let json = serde_json::to_string(&extras).expect("the extras are plain data");
             // A subword tokenizer is megabytes long, and other readers have line limits.
@@ -126,7 +126,8 @@ fn write_log10<F: Float>(line: &mut Line<'_>, ln: F) {
 
 /// The four digits of each number below 10,000, one to a byte, the first in the lowest.
 static DIGITS: [u32; 10_000] = {
-    let (mut table, mut n) = ([0; 10_000], 0);
+    let mut table = [0; 10_000];
+    let mut n = 0;
     while n < 10_000 {
         table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
         n += 1;

@@ -80,7 +80,8 @@ impl<T: Spell + ?Sized> Counts<T> {
         let vocabulary = manifest.vocabulary.load::<T>(&file)?;
         let damaged = || file.damaged("its n-grams are inconsistent");
         let column = |bytes| Column::<u32>::mapped(&file.map, bytes).ok_or_else(damaged);
-        let (mut levels, mut tallies) = (Vec::<Level>::new(), Vec::new());
+        let mut levels = Vec::<Level>::new();
+        let mut tallies = Vec::new();
         for stored in manifest.levels {
             let level = Level { words: column(stored.words)?, starts: column(stored.starts)? };
             let large = stored.large_counts.into_iter().collect();

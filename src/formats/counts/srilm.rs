@@ -18,7 +18,8 @@ impl<T: Spell + ?Sized> Counts<T> {
     /// Writes every n-gram and its count as text that SRILM's `ngram-count -read` takes. That
     /// format records no tokenizer and cannot hold a token with white space in it.
     pub fn write_text<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        let (trie, spellings) = (&self.run.trie, Spellings::new(&self.vocabulary));
+        let trie = &self.run.trie;
+        let spellings = Spellings::new(&self.vocabulary);
         if spellings.escaped {
             let problem = "text counts cannot hold tokens that have white space or look like \
                            markers; write a count shard";
@@ -56,10 +57,13 @@ impl<T: Word + ?Sized> SparseCounter<T> {
     pub fn read_text_counts(&mut self, input: impl Into<Input>) -> Result<()> {
         let mut reader = input.into().open()?;
         self.know_subwords()?;
-        let (source, order) = (reader.source.clone(), self.sorter.order);
-        let (mut chunk, mut pieces, mut list) =
-            (Chunk::default(), Pieces::default(), List::default());
-        let (mut lines, mut ids) = (Vec::new(), Vec::new());
+        let source = reader.source.clone();
+        let order = self.sorter.order;
+        let mut chunk = Chunk::default();
+        let mut pieces = Pieces::default();
+        let mut list = List::default();
+        let mut lines = Vec::new();
+        let mut ids = Vec::new();
         // For each length, the total count, and that of the n-grams that end in EOS.
         let mut totals = vec![[0u128; 2]; order];
         while reader.fill(&mut chunk)? {
@@ -75,7 +79,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
             self.vocabulary.look_up(&pieces.bytes, &pieces.spans, NEW, &mut ids);
             for (number, fields) in lines.drain(..).filter(|(_, fields)| !fields.is_empty()) {
                 let refuse = |why| Error::line(&*source.name, number, why);
-                let (words, last) = (fields.start..fields.end - 1, pieces.text(fields.end - 1));
+                let words = fields.start..fields.end - 1;
+                let last = pieces.text(fields.end - 1);
                 let count: u64 =
                     last.parse().ok().filter(|_| !words.is_empty()).ok_or_else(|| {
                         refuse(format!(

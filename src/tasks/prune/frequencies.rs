@@ -41,7 +41,10 @@ impl Flow {
     pub(super) fn of(graph: &Graph<'_>, probs: &Values, backoffs: &Values) -> Result<Self> {
         let contexts = || backoffs.iter().map(|level| memory::zeroed(level.len())).collect();
         let spare = memory::zeroed(probs.iter().map(Vec::len).fold(0, usize::max));
-        let (visits, inflow, blocked, used) = (contexts(), contexts(), contexts(), graph.zeros());
+        let visits = contexts();
+        let inflow = contexts();
+        let blocked = contexts();
+        let used = graph.zeros();
         let mut chain = Chain { graph, probs, backoffs, visits, inflow, blocked, used, spare };
         chain.used[0].clone_from(&probs[0]);
         let top = backoffs.len();
@@ -77,7 +80,8 @@ impl Flow {
 impl Chain<'_> {
     /// Sets the visits of `level` from the n-grams that lead there. EOS leads to BOS.
     fn arrive(&mut self, level: usize) {
-        let (levels, top) = (&self.graph.trie.levels, self.backoffs.len());
+        let levels = &self.graph.trie.levels;
+        let top = self.backoffs.len();
         let visits = &mut self.visits[level];
         visits.copy_from_slice(&self.used[level]);
         if level + 1 == top {
@@ -106,7 +110,8 @@ impl Chain<'_> {
         let Self { visits, inflow, probs, backoffs, .. } = &*self;
         let leaving = |id: usize| (visits[0][id] + inflow[0][id]) * backoffs[0][id];
         let root: f64 = if level == 0 { (0..probs[0].len()).map(leaving).sum() } else { 0.0 };
-        let (probs, blocked) = (&self.probs[level], self.blocked.get(level));
+        let probs = &self.probs[level];
+        let blocked = self.blocked.get(level);
         let context = level.checked_sub(1).map(|below| (&self.visits[below], &self.inflow[below]));
         self.graph.rows(level, &mut self.used[level], |parent, entries, row| {
             let arriving = context.map_or(root, |(visits, inflow)| visits[parent] + inflow[parent]);
@@ -121,7 +126,9 @@ impl Chain<'_> {
     fn back_off(&mut self) -> Result<()> {
         for level in (0..self.backoffs.len()).rev() {
             let (below, this) = self.inflow.split_at_mut(level);
-            let (visits, inflow, backoffs) = (&self.visits[level], &this[0], &self.backoffs[level]);
+            let visits = &self.visits[level];
+            let inflow = &this[0];
+            let backoffs = &self.backoffs[level];
             let leaving = |at: usize| (visits[at] + inflow[at]) * backoffs[at];
             self.graph
                 .rows(level + 1, &mut self.spare, |parent, _, row| row.fill(leaving(parent)))?;

@@ -47,7 +47,8 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     pub fn prune(&self, target: Prune) -> Result<Estimate<T, F>> {
         target.check()?;
         require_backoff(self, "prune")?;
-        let (unigrams, all) = (self.ngrams()[0], self.ngrams().iter().sum());
+        let unigrams = self.ngrams()[0];
+        let all = self.ngrams().iter().sum();
         match target {
             Prune::Keep(keep) if keep < unigrams => {
                 let problem =
@@ -60,7 +61,8 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         }
         let Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin } =
             self.to_estimate::<F>()?;
-        let (graph, probs) = (Graph::new(&trie)?, exponentials(ln_probs));
+        let graph = Graph::new(&trie)?;
+        let probs = exponentials(ln_probs);
         let flow = Flow::of(&graph, &probs, &exponentials(ln_backoffs))?;
         let kept = choose(&losses(&graph, &flow)?, target);
 
@@ -76,8 +78,8 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             values.into_iter().zip(&kept).map(level).collect()
         };
         let trie = trie.retain(trie.order(), &keep, &Vec::from_iter(0..vocabulary.len() as Id))?;
-        let (flow, mut probs) =
-            (Flow { ngrams: retain(flow.ngrams), contexts: retain(flow.contexts) }, retain(probs));
+        let flow = Flow { ngrams: retain(flow.ngrams), contexts: retain(flow.contexts) };
+        let mut probs = retain(probs);
         refit(&Graph::new(&trie)?, &flow, &mut probs)?;
         normalised(
             vocabulary,
@@ -91,19 +93,22 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
 /// For each n-gram, the most relative entropy that its removal, or that of a longer one that needs
 /// it, would cost.
 fn losses(graph: &Graph<'_>, flow: &Flow) -> Result<Values> {
-    let (mut probs, mut losses) = (flow.ngrams.clone(), graph.zeros());
+    let mut probs = flow.ngrams.clone();
+    let mut losses = graph.zeros();
     losses[0].fill(f64::INFINITY);
     for level in 1..graph.order() {
         let contexts = &flow.contexts[level - 1];
         graph.rows(level, &mut probs[level], |parent, _, row| {
             row.iter_mut().for_each(|joint| *joint /= contexts[parent].max(f64::MIN_POSITIVE));
         })?;
-        let (below, this) = (&probs[level - 1], &probs[level]);
+        let below = &probs[level - 1];
+        let this = &probs[level];
         graph.rows(level, &mut losses[level], |parent, entries, row| {
             let left = (1.0 - this[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
             let left_below = (1.0 - graph.sum_below(level, entries.clone(), below)).max(NEGLIGIBLE);
             for (entry, loss) in entries.zip(row) {
-                let (prob, lower) = (this[entry], graph.below(level, entry, below));
+                let prob = this[entry];
+                let lower = graph.below(level, entry, below);
                 let backoff = (left + prob) / (left_below + lower);
                 let change = prob * libm::log(prob / (backoff * lower))
                     + left * libm::log(left / (backoff * left_below));

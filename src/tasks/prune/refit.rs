@@ -17,7 +17,8 @@ pub(super) fn refit(graph: &Graph<'_>, flow: &Flow, probs: &mut Values) -> Resul
     // For the rows of the level above the one being fitted, the flow that backs off.
     let mut failing_above: Vec<f64> = Vec::new();
     for level in (0..=top).rev() {
-        let (probs, ngrams) = (&mut probs[level], &flow.ngrams[level]);
+        let probs = &mut probs[level];
+        let ngrams = &flow.ngrams[level];
         let mut own = ngrams.clone();
         if level < top {
             graph.add_to_suffixes(level + 1, &mut own, |at| -flow.ngrams[level + 1][at]);
@@ -25,7 +26,8 @@ pub(super) fn refit(graph: &Graph<'_>, flow: &Flow, probs: &mut Values) -> Resul
         // A trace of the old probabilities decides the rows that nothing flows through.
         let failing = graph.rows(level, &mut own, |parent, entries, row| {
             let arriving = if level == 0 { 1.0 } else { flow.contexts[level - 1][parent] };
-            let (trace, old) = (arriving * 1e-9 + 1e-200, &probs[entries.clone()]);
+            let trace = arriving * 1e-9 + 1e-200;
+            let old = &probs[entries.clone()];
             row.iter_mut().zip(old).for_each(|(own, old)| *own = own.max(0.0) + trace * old);
             let left = arriving - ngrams[entries].iter().sum::<f64>();
             if level == 0 {

@@ -46,13 +46,15 @@ fn the_smoother_can_refuse_its_parameter() {
 
 #[test]
 fn its_model_is_measured_and_sampled() -> Result<()> {
-    let (model, mut metrics) = (bigrams()?, Metrics::new());
+    let model = bigrams()?;
+    let mut metrics = Metrics::new();
     metrics.add(&model, [Sun, Rain]);
     // Sun after BOS has (2 + 2·7/18) / 4, and EOS after Rain has (2 + 2·5/18) / 4.
     let prob = 25.0 / 36.0 * RAIN_AFTER_SUN * 23.0 / 36.0;
     assert!(near(metrics.perplexity(), prob.powf(-1.0 / 3.0)));
 
-    let (mut sampler, state) = (Sampler::new(&model, 1), model.after([Sun]));
+    let mut sampler = Sampler::new(&model, 1);
+    let state = model.after([Sun]);
     let rain = model.vocabulary().id(&Rain);
     let drawn = (0..10_000).filter(|_| sampler.next(&state).unwrap() == rain).count();
     assert!((drawn as f64 / 10_000.0 - RAIN_AFTER_SUN).abs() < 0.02);
@@ -75,11 +77,13 @@ fn the_smoother_gives_the_same_bytes_when_training_spills() -> Result<()> {
         for line in 0..20_000u32 {
             counter.add((1..9).map(|at| (line * at).wrapping_mul(2_654_435_761) % 251))?;
         }
-        let (counts, mut bytes) = (counter.finish()?, Vec::new());
+        let counts = counter.finish()?;
+        let mut bytes = Vec::new();
         counts.estimator().run::<f32>(&PRIOR)?.save(Output::to_writer("memory", &mut bytes))?;
         Ok(bytes)
     };
-    let (tight, roomy) = (Workspace::with_memory(1 << 20)?, Workspace::with_memory(1 << 30)?);
+    let tight = Workspace::with_memory(1 << 20)?;
+    let roomy = Workspace::with_memory(1 << 30)?;
     assert!(train(&tight)? == train(&roomy)?);
     assert!(tight.peak_temp_bytes() > 0 && roomy.peak_temp_bytes() == 0);
     Ok(())
@@ -103,8 +107,8 @@ fn the_cache_model_is_lawful_and_works_with_metrics_sampling_and_mixtures() -> R
 
 #[test]
 fn the_guide_shows_the_real_code_and_the_smoother_is_under_25_lines() {
-    let (guide, smoother) =
-        (include_str!("../../../docs/smoothers.md"), include_str!("../src/dirichlet.rs"));
+    let guide = include_str!("../../../docs/smoothers.md");
+    let smoother = include_str!("../src/dirichlet.rs");
     assert!(smoother.lines().count() < 25);
     for code in [smoother, include_str!("../src/weather.rs"), include_str!("../src/cache.rs")] {
         assert!(guide.contains(code), "the guide lacks:\n{code}");

@@ -141,7 +141,8 @@ impl<F: Float> Level<F> for CompactLevel {
             return false;
         }
         // Both places where the search may look next, and the offsets if it is nearly there.
-        let (middle, quarter) = (probe.middle(), probe.len / 4);
+        let middle = probe.middle();
+        let quarter = probe.len / 4;
         self.prefetch_record(image, middle.wrapping_sub(quarter));
         self.prefetch_record(image, middle.wrapping_add(quarter));
         prefetch(image, self.block_at(select_unpredictable(probe.len <= BLOCK as u32, middle, 0)));

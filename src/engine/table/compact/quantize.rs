@@ -32,12 +32,14 @@ impl<F: Float> Codebook<F> {
     /// Codes are spread in proportion to the cube root of the density of `weights`, which gives
     /// the least squared error, and each stands for the mean of its weights, which avoids bias.
     pub(super) fn fit(weights: &[F], bits: u8, workspace: &Workspace) -> Result<Self> {
-        let (mut cells, mut used) = (bytemuck::zeroed_vec::<[f64; 2]>(CELLS), Vec::new());
+        let mut cells = bytemuck::zeroed_vec::<[f64; 2]>(CELLS);
+        let mut used = Vec::new();
         workspace.in_turn(weights.chunks(1 << 16), |part| {
             for &weight in part.iter().filter(|&&weight| exact_code(weight).is_none()) {
                 let [count, sum] = &mut cells[cell(weight)];
                 used.extend((*count == 0.0).then(|| cell(weight)));
-                (*count, *sum) = (*count + 1.0, *sum + weight.as_f64());
+                *count = *count + 1.0;
+                *sum = *sum + weight.as_f64();
             }
             Ok(())
         })?;
@@ -46,18 +48,23 @@ impl<F: Float> Codebook<F> {
         let gap = |at: usize| (used[at] - used[at.saturating_sub(1)]).max(1) as f64;
         let share = |at: usize| libm::cbrt(cells[used[at]][0] * gap(at) * gap(at));
         let mut shares_left: f64 = (0..used.len()).map(share).sum();
-        let (mut values, mut codes) = (vec![F::zero(), F::neg_infinity()], vec![0; CELLS]);
+        let mut values = vec![F::zero(), F::neg_infinity()];
+        let mut codes = vec![0; CELLS];
         let mut at = 0;
         for codes_left in (1..=(1 << bits) - EXACT).rev() {
-            let (target, first) = (shares_left / codes_left as f64, at);
-            let (mut taken, mut count, mut sum) = (0.0, 0.0, 0.0);
+            let target = shares_left / codes_left as f64;
+            let first = at;
+            let mut taken = 0.0;
+            let mut count = 0.0;
+            let mut sum = 0.0;
             while at < used.len()
                 && (at == first
                     || codes_left == 1
                     || used.len() - at >= codes_left && taken + share(at) / 2.0 < target)
             {
                 codes[used[at]] = values.len() as u16;
-                (count, sum) = (count + cells[used[at]][0], sum + cells[used[at]][1]);
+                count = count + cells[used[at]][0];
+                sum = sum + cells[used[at]][1];
                 taken += share(at);
                 at += 1;
             }

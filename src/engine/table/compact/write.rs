@@ -11,13 +11,15 @@ use std::ops::Range;
 
 /// Appends `values` of `width` bits each, padded to whole words.
 fn pack_bits(out: &mut Vec<u64>, width: u8, values: impl Iterator<Item = u64>) {
-    let (mut pending, mut bits) = (0u128, 0);
+    let mut pending = 0u128;
+    let mut bits = 0;
     for value in values {
         pending |= u128::from(value) << bits;
         bits += width;
         if bits >= 64 {
             out.push(pending as u64);
-            (pending, bits) = (pending >> 64, bits - 64);
+            pending = pending >> 64;
+            bits = bits - 64;
         }
     }
     out.extend((bits > 0).then_some(pending as u64));
@@ -28,8 +30,10 @@ pub(in crate::engine::table) fn write_level<F: Float>(
     level: usize,
     image: &mut Image<'_>,
 ) -> Result<CompactLevel> {
-    let (trie, workspace) = (columns.trie, &columns.trie.workspace);
-    let (words, ln_probs) = (&trie.levels[level].words[..], &columns.ln_probs[level][..]);
+    let trie = columns.trie;
+    let workspace = &columns.trie.workspace;
+    let words = &trie.levels[level].words[..];
+    let ln_probs = &columns.ln_probs[level][..];
     let ln_backoffs = columns.ln_backoffs.get(level).map(|all| &all[..]);
     let [prob_bits, backoff_bits] = if level == 0 { UNIGRAM_BITS } else { NGRAM_BITS };
     let (probs, backoffs) = rayon::join(
@@ -69,8 +73,9 @@ pub(in crate::engine::table) fn write_level<F: Float>(
     if backoffs.is_some() {
         stored.offsets = image.align()?;
         let starts = &trie.levels[level + 1].starts[..];
-        let (mut blocks, mut packed, mut word) =
-            (ColumnBuilder::<[u32; 2]>::new(workspace, 0), vec![], 0);
+        let mut blocks = ColumnBuilder::<[u32; 2]>::new(workspace, 0);
+        let mut packed = vec![];
+        let mut word = 0;
         workspace.in_turn(chunks, |range| {
             let mut headers = Vec::new();
             packed.clear();

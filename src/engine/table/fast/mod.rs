@@ -26,7 +26,8 @@ pub(super) const REACH: usize = 128;
 
 /// The slots in a row of each size class: exact up to 16, then eight steps to each doubling.
 const CAPACITY: [u32; 256] = {
-    let (mut capacities, mut class) = ([u32::MAX; 256], 0);
+    let mut capacities = [u32::MAX; 256];
+    let mut class = 0;
     while class < 240 {
         capacities[class] =
             if class < 8 { class as u32 } else { (8 + class as u32 % 8) << (class / 8 - 1) };
@@ -87,7 +88,8 @@ impl<F: Float> FastLevel<F> {
         }
         let head = usize::from(word_bits + 1 + if top { 0 } else { 8 + start_bits }).div_ceil(8);
         let stride = head + size_of::<F>() * if top { 1 } else { 2 };
-        let (word_mask, start_mask) = (mask(word_bits) as u32, mask(start_bits) as u32);
+        let word_mask = mask(word_bits) as u32;
+        let start_mask = mask(start_bits) as u32;
         let fits = (slots as usize).checked_mul(stride)?.checked_add(at)?
             <= image_len.checked_sub(REACH)?;
         fits.then_some(Self {
@@ -115,7 +117,8 @@ impl<F: Float> FastLevel<F> {
     /// The entry that starts at byte `at` of `bytes`.
     #[inline(always)]
     fn entry_in(&self, bytes: &[u8; REACH], at: usize, slot: u32) -> Entry<F> {
-        let (skip, weights) = (self.word_bits % 32 + 1, at + self.head % 16);
+        let skip = self.word_bits % 32 + 1;
+        let weights = at + self.head % 16;
         let field = read::<u64>(bytes, at + usize::from(skip / 8)) >> (skip % 8);
         let row = Row {
             start: (field >> 8) as u32 & self.start_mask,
@@ -128,7 +131,8 @@ impl<F: Float> FastLevel<F> {
     #[cold]
     #[inline(never)]
     fn find_spilled(self, image: &[u8], probe: Probe) -> Option<u32> {
-        let (home, len) = (home(probe.len, probe.word), probe.len.min(self.slots));
+        let home = home(probe.len, probe.word);
+        let len = probe.len.min(self.slots);
         let start = probe.start.wrapping_sub(home);
         let slots = (home + WINDOW..len).chain(0..home.min(len)).map(|at| start.wrapping_add(at));
         let mut candidates =
@@ -198,19 +202,24 @@ impl<F: Float> Level<F> for FastLevel<F> {
 
     #[inline(always)]
     fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {
-        let (mut window, stride) = (self.record(image, probe.start), self.stride % 32);
+        let mut window = self.record(image, probe.start);
+        let stride = self.stride % 32;
         let mut at = u32::MAX;
         for candidate in (0..WINDOW).rev() {
             let word = read::<u32>(window, candidate as usize * stride) & self.word_mask;
             at = select_unpredictable(word == probe.word, candidate, at);
         }
-        let (mut found, mut slot) = (at < probe.len, probe.start.wrapping_add(at));
+        let mut found = at < probe.len;
+        let mut slot = probe.start.wrapping_add(at);
         let spilled = read::<u32>(window, 0) & (self.word_mask + 1);
         // One rare branch, rather than a first on `found`, which cannot be predicted.
         if spilled > u32::from(found).wrapping_neg()
             && let Some(further) = self.find_spilled(image, *probe)
         {
-            (found, slot, window, at) = (true, further, self.record(image, further), 0);
+            found = true;
+            slot = further;
+            window = self.record(image, further);
+            at = 0;
         }
         (found, self.entry_in(window, (at % WINDOW) as usize * stride, slot))
     }
@@ -228,8 +237,8 @@ mod tests {
     #[test]
     fn a_row_gets_the_smallest_class_that_leaves_a_fifth_free() {
         for len in (0..5000).chain([1 << 20, (1 << 31) - 1]) {
-            let (class, wanted) =
-                (class_for(len), if len > 4 { len + len.div_ceil(4) } else { len });
+            let class = class_for(len);
+            let wanted = if len > 4 { len + len.div_ceil(4) } else { len };
             assert!(CAPACITY[class] as usize >= wanted, "{len}");
             assert!(class == 0 || (CAPACITY[class - 1] as usize) < wanted, "{len}");
         }

@@ -37,7 +37,8 @@ impl Job {
     /// Gives slots to `row`, a range of `words`.
     #[inline]
     fn place(&mut self, words: &[Id], row: std::ops::Range<usize>) {
-        let (capacity, first) = (CAPACITY[class_for(row.len())], self.slots.len());
+        let capacity = CAPACITY[class_for(row.len())];
+        let first = self.slots.len();
         self.slots.resize(first + capacity as usize, 0);
         let slots = &mut self.slots[first..];
         // Low ids, which tend to be the frequent words, come first and so rarely spill.
@@ -67,8 +68,10 @@ pub(in crate::engine::table) fn write_level<F: Float>(
     image: &mut Image<'_>,
     mut places: Option<&mut ColumnBuilder<u32>>,
 ) -> Result<StoredFastLevel> {
-    let (trie, workspace) = (columns.trie, &columns.trie.workspace);
-    let (this, next) = (&trie.levels[level], trie.levels[..columns.order()].get(level + 1));
+    let trie = columns.trie;
+    let workspace = &columns.trie.workspace;
+    let this = &trie.levels[level];
+    let next = trie.levels[..columns.order()].get(level + 1);
     let chunks = trie.chunks(level)?;
     // Where each chunk starts among the slots of this level and of the next.
     let mut firsts = vec![[0, 0]];
@@ -131,7 +134,8 @@ pub(in crate::engine::table) fn write_level<F: Float>(
             let ln_backoffs =
                 columns.ln_backoffs.get(level).map_or(&[][..], |all| &all[chunk.entries.clone()]);
             for (at, &slot) in job.slots.iter().enumerate() {
-                let (entry, used) = ((slot & !SPILLED).saturating_sub(1) as usize, slot != 0);
+                let entry = (slot & !SPILLED).saturating_sub(1) as usize;
+                let used = slot != 0;
                 let flags = job.rows.get(entry).map_or(0, |row| row << 1) | u64::from(slot >> 31);
                 let field = u128::from(flags) << (word_bits % 32)
                     | u128::from(words[entry] & packed.word_mask);
