@@ -17,7 +17,7 @@ use std::borrow::Borrow;
 use crate::count::Counter;
 use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
-use crate::engine::table::state::{Prediction, Score, keep_best};
+use crate::engine::table::score::{Prediction, Score, keep_best};
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use ndarray::Array1;
 
-use crate::engine::trie::sorter::{Run, Sorter};
+use crate::engine::trie::run::Run;
+use crate::engine::trie::sorter::Sorter;
 use crate::engine::trie::tally;
 use crate::error::{Error, Result};
 use crate::float::Float;

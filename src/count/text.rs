@@ -6,7 +6,7 @@ use super::sparse::{SparseCounter, charge};
 use crate::engine::runtime::pipeline;
 use crate::error::{Error, Result, excerpt};
 use crate::io::input::Input;
-use crate::io::reader::{CHUNK_BYTES, Chunk, Reader};
+use crate::io::reader::{CHUNK_BYTES, Reader, TextChunk};
 use crate::text::passage::Passage;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
@@ -20,7 +20,7 @@ const BUFFERS_PER_BYTE: usize = 24;
 
 #[derive(Default)]
 struct TextBuffers {
-    chunk: Chunk,
+    chunk: TextChunk,
     encoder: Encoder,
     /// The line of each document.
     lines: Vec<u64>,
@@ -61,7 +61,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
 
     /// Counts chunks up to the end, or up to one with a JSON record whose tokens might not fit the
     /// budget, which it returns. The reader cannot break such a line, as it does plain text.
-    fn read_until_long_record(&mut self, reader: &mut Reader) -> Result<Option<Chunk>> {
+    fn read_until_long_record(&mut self, reader: &mut Reader) -> Result<Option<TextChunk>> {
         let source = reader.source.clone();
         let tokenizer = self.vocabulary.tokenizer().clone();
         let workspace = self.sorter.workspace.clone();

@@ -27,6 +27,6 @@ fn cells(side: usize, order: usize, bytes_per_cell: usize) -> Result<usize> {
 fn digits(mut index: usize, side: usize, ids: &mut [u32]) {
     for id in ids.iter_mut().rev() {
         *id = (index % side) as u32;
-        index = index / side;
+        index /= side;
     }
 }

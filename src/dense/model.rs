@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{cells, digits};
 use crate::engine::runtime::memory;
-use crate::engine::table::state::Score;
+use crate::engine::table::score::Score;
 use crate::error::Result;
 use crate::float::Float;
 use crate::model::LanguageModel;
@@ -50,13 +50,13 @@ impl<T: Token + ?Sized, F: Float> DenseModel<T, F> {
         cells(side, order, 2 * size_of::<Score<F>>() + size_of::<F>())?;
         let tabulate = |len: usize| {
             let mut scores = memory::with_capacity(side.pow(len as u32 + 1));
-            scores.resize(side.pow(len as u32 + 1), Score::new(F::neg_infinity(), 0));
+            scores.resize(side.pow(len as u32 + 1), Score::impossible());
             scores.par_chunks_mut(side).enumerate().for_each_with(
                 vec![BOS; len],
                 |context, (index, row)| {
                     digits(index, side, context);
-                    match model.tiers(&model.state_after(context)) {
-                        Some(tiers) => tiers.fill(row),
+                    match model.context_rows(&model.state_after(context)) {
+                        Some(rows) => rows.fill(row),
                         None => row.fill(Score::undefined()),
                     }
                 },
@@ -135,7 +135,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for DenseModel<T, F> {
                 },
             ),
             score if score.ln_prob().is_none() => (score, self.no_context()),
-            _ => (Score::new(F::neg_infinity(), 0), self.no_context()),
+            _ => (Score::impossible(), self.no_context()),
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::row::Entries;
+use super::row::RowWeights;
 use super::view::CountView;
 use super::{Estimate, Origin};
 use crate::count::counts::Counts;
@@ -50,7 +50,7 @@ struct Smoothed<F> {
 }
 
 #[derive(Default)]
-struct Job<F> {
+struct SmoothingBuffers<F> {
     counts: Vec<u64>,
     kept: Vec<F>,
     pruned: Vec<bool>,
@@ -135,10 +135,16 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             if rows > 0 && run.trie.levels[level].len() > 0 {
                 notices.add(level + 1, rule.notice.as_deref());
             }
-            let step =
-                Step { level, view, rule, rows, uniform, recursive: unseen == Unseen::BackOff };
+            let plan = LevelPlan {
+                level,
+                view,
+                rule,
+                rows,
+                uniform,
+                recursive: unseen == Unseen::BackOff,
+            };
             let smoothed =
-                if level == 0 { self.unigrams(&step)? } else { self.level(&step, &lower)? };
+                if level == 0 { self.unigrams(&plan)? } else { self.level(&plan, &lower)? };
             lower = smoothed.probs;
             ln_probs.push(smoothed.ln_probs);
             ln_backoffs.extend((level > 0).then_some(smoothed.ln_backoffs));
@@ -152,7 +158,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let origin = Origin {
             method: smoother.name() + &pruning,
             notices: notices.lines(),
-            partial: unseen == Unseen::Undefined,
+            seen_contexts_only: unseen == Unseen::Undefined,
         };
         let mut vocabulary = Arc::clone(vocabulary);
         let mut trie = Arc::clone(&run.trie);
@@ -196,25 +202,25 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     }
 
     /// Level 0 differs from the rest in listing ids that were never seen.
-    fn unigrams<F: Float>(&self, step: &Step<'_, F>) -> Result<Smoothed<F>> {
+    fn unigrams<F: Float>(&self, plan: &LevelPlan<'_, F>) -> Result<Smoothed<F>> {
         let vocabulary = &self.counts.vocabulary;
         let mut counts = Vec::new();
-        let mut probs = vec![step.uniform; vocabulary.len()];
-        if step.rows > 0 {
-            step.view.read(0..vocabulary.len(), &mut counts);
+        let mut probs = vec![plan.uniform; vocabulary.len()];
+        if plan.rows > 0 {
+            plan.view.read(0..vocabulary.len(), &mut counts);
             let words: Vec<Id> =
                 (EOS..vocabulary.len() as Id).filter(|&id| counts[id as usize] > 0).collect();
             counts.remove(BOS as usize);
             counts.retain(|&count| count > 0);
-            let mut seen = vec![step.uniform; words.len()];
-            let mut entries = Entries {
+            let mut seen = vec![plan.uniform; words.len()];
+            let mut entries = RowWeights {
                 words: &words,
                 counts: &counts,
                 kept: &mut Vec::from_iter(counts.iter().map(|&count| F::of_count(count))),
                 pruned: &Vec::from_iter(words.iter().map(|&id| !self.keeps(0, id as usize))),
                 probs: &mut seen,
             };
-            probs.fill(entries.smooth(0..words.len(), &step.rule)? * step.uniform);
+            probs.fill(entries.smooth(0..words.len(), &plan.rule)? * plan.uniform);
             words.iter().zip(seen).for_each(|(&id, prob)| probs[id as usize] = prob);
         }
         probs[..vocabulary.outcomes().start as usize].fill(0.0);
@@ -222,52 +228,58 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         Ok(Smoothed { probs: probs.into(), ln_probs, ln_backoffs: Vec::new().into() })
     }
 
-    fn level<F: Float>(&self, step: &Step<'_, F>, lower: &Column<f64>) -> Result<Smoothed<F>> {
+    fn level<F: Float>(&self, plan: &LevelPlan<'_, F>, lower: &Column<f64>) -> Result<Smoothed<F>> {
         let trie = &self.counts.run.trie;
-        let this = &trie.levels[step.level];
-        let chunks = trie.chunks(step.level)?;
+        let this = &trie.levels[plan.level];
+        let chunks = trie.chunks(plan.level)?;
         let workspace = &trie.workspace;
-        let suffixes = if step.recursive { trie.suffixes(step.level)? } else { &[] };
+        let suffixes = if plan.recursive { trie.suffixes(plan.level)? } else { &[] };
         let ask =
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
         let lower =
-            step.recursive.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
-        let feeds_next = step.recursive && step.level + 1 < self.order;
+            plan.recursive.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
+        let feeds_next = plan.recursive && plan.level + 1 < self.order;
         let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
         let mut ln_probs = ColumnBuilder::new(workspace, this.len());
         let mut ln_backoffs = ColumnBuilder::new(workspace, this.starts.len());
         workspace.each(
             "Smoothing",
             &chunks,
-            |chunk, job: &mut Job<F>| {
+            |chunk, buffers: &mut SmoothingBuffers<F>| {
                 let range = chunk.entries.clone();
                 match &lower {
                     Some(lower) => {
-                        lower.answer(chunk.number, &suffixes[range.clone()], &mut job.probs)
+                        lower.answer(chunk.number, &suffixes[range.clone()], &mut buffers.probs)
                     }
-                    None => refill(&mut job.probs, range.clone().map(|_| step.uniform)),
+                    None => refill(&mut buffers.probs, range.clone().map(|_| plan.uniform)),
                 }
-                step.view.read(range.clone(), &mut job.counts);
-                refill(&mut job.kept, job.counts.iter().map(|&count| F::of_count(count)));
-                if self.threshold(step.level) > 0 {
-                    refill(&mut job.pruned, range.clone().map(|at| !self.keeps(step.level, at)));
+                plan.view.read(range.clone(), &mut buffers.counts);
+                refill(&mut buffers.kept, buffers.counts.iter().map(|&count| F::of_count(count)));
+                if self.threshold(plan.level) > 0 {
+                    refill(
+                        &mut buffers.pruned,
+                        range.clone().map(|at| !self.keeps(plan.level, at)),
+                    );
                 }
-                let Job { counts, kept, pruned, probs, backoffs, .. } = job;
+                let SmoothingBuffers { counts, kept, pruned, probs, backoffs, .. } = buffers;
                 let mut entries =
-                    Entries { words: &this.words[range], counts, kept, pruned, probs };
+                    RowWeights { words: &this.words[range], counts, kept, pruned, probs };
                 backoffs.clear();
                 for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
-                    let weighed = !row.is_empty() && parent < step.rows;
-                    backoffs.push(if weighed { entries.smooth(row, &step.rule)? } else { 1.0 });
+                    let weighed = !row.is_empty() && parent < plan.rows;
+                    backoffs.push(if weighed { entries.smooth(row, &plan.rule)? } else { 1.0 });
                 }
-                refill(&mut job.ln_probs, job.probs.iter().map(|&prob| ln(prob)));
-                refill(&mut job.ln_backoffs, job.backoffs.iter().map(|&backoff| ln(backoff)));
+                refill(&mut buffers.ln_probs, buffers.probs.iter().map(|&prob| ln(prob)));
+                refill(
+                    &mut buffers.ln_backoffs,
+                    buffers.backoffs.iter().map(|&backoff| ln(backoff)),
+                );
                 Ok(())
             },
-            |_, job| {
-                probs.push(if feeds_next { &job.probs } else { &[] })?;
-                ln_probs.push(&job.ln_probs)?;
-                ln_backoffs.push(&job.ln_backoffs)
+            |_, buffers| {
+                probs.push(if feeds_next { &buffers.probs } else { &[] })?;
+                ln_probs.push(&buffers.ln_probs)?;
+                ln_backoffs.push(&buffers.ln_backoffs)
             },
         )?;
         Ok(Smoothed {
@@ -279,7 +291,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
 }
 
 /// What is needed to smooth one level.
-struct Step<'a, F> {
+struct LevelPlan<'a, F> {
     level: usize,
     view: CountView<'a>,
     rule: Rule<'a, F>,

@@ -6,8 +6,6 @@ mod view;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::engine::runtime::column::Column;
 use crate::engine::trie::Trie;
 use crate::float::Float;
@@ -29,12 +27,12 @@ pub struct Estimate<T: Token + ?Sized = str, F: Float = f32> {
 }
 
 /// How a model was made.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Origin {
     pub(crate) method: String,
     pub(crate) notices: Vec<String>,
-    /// Whether only the full contexts that were seen have a distribution.
-    pub(crate) partial: bool,
+    /// Whether only the full contexts that were seen have a distribution, as under MLE.
+    pub(crate) seen_contexts_only: bool,
 }
 
 impl<T: Token + ?Sized, F: Float> Estimate<T, F> {

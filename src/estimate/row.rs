@@ -9,7 +9,7 @@ use crate::vocabulary::token::Id;
 const NOTHING_LEFT: f64 = 1e-11;
 
 /// Consecutive entries of one level.
-pub(super) struct Entries<'a, F> {
+pub(super) struct RowWeights<'a, F> {
     pub(super) words: &'a [Id],
     pub(super) counts: &'a [u64],
     /// The counts as floats, for the rule to change.
@@ -20,7 +20,7 @@ pub(super) struct Entries<'a, F> {
     pub(super) probs: &'a mut [f64],
 }
 
-impl<F: Float> Entries<'_, F> {
+impl<F: Float> RowWeights<'_, F> {
     /// Applies `rule` to the entries of one row, and returns its back-off weight.
     #[inline]
     pub(super) fn smooth(

@@ -6,7 +6,7 @@ use crate::engine::runtime::column::{Column, ranges};
 use crate::engine::runtime::join::histogram;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::lacks_shorter_forms;
-use crate::engine::trie::sorter::Run;
+use crate::engine::trie::run::Run;
 use crate::engine::trie::tally::Tally;
 use crate::error::Result;
 use crate::smooth::MAX_COUNT_OF_COUNTS;

@@ -53,13 +53,13 @@ impl Kind {
 }
 
 /// Appends the sections of a file.
-pub(crate) struct Sections<'a, 'b> {
+pub(crate) struct SectionWriter<'a, 'b> {
     sink: &'a mut Sink<'b>,
     checksum: Hasher,
     len: usize,
 }
 
-impl Sections<'_, '_> {
+impl SectionWriter<'_, '_> {
     pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.checksum.update(bytes);
         self.len += bytes.len();
@@ -78,11 +78,11 @@ impl Sections<'_, '_> {
 pub(crate) fn write<M: Serialize>(
     output: Output<'_>,
     kind: Kind,
-    body: impl FnOnce(&mut Sections<'_, '_>) -> Result<M>,
+    body: impl FnOnce(&mut SectionWriter<'_, '_>) -> Result<M>,
 ) -> Result<()> {
     let content = if kind == Kind::Model { Content::NativeModel } else { Content::Shard };
     output.write(content, |sink| {
-        let mut sections = Sections { sink, checksum: Hasher::new(), len: 0 };
+        let mut sections = SectionWriter { sink, checksum: Hasher::new(), len: 0 };
         sections.put(kind.magic())?;
         sections.put(&VERSION.to_le_bytes())?;
         let manifest = serde_json::to_vec(&body(&mut sections)?).expect("manifests are plain data");

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::trie::{Chunk, Trie};
 use crate::io::lines::is_white_space;
 use crate::text::markers::MARKERS;
@@ -80,12 +80,12 @@ impl Spellings {
 
 /// A buffer of text that can be overwritten a little past its end.
 #[derive(Default)]
-struct Sheet {
+struct TextBuffer {
     bytes: Vec<u8>,
     len: usize,
 }
 
-impl Sheet {
+impl TextBuffer {
     #[inline(always)]
     fn space(&mut self, len: usize) -> &mut [u8] {
         if self.bytes.len() < self.len + len {
@@ -108,7 +108,7 @@ impl Sheet {
     }
 }
 
-/// By value, so that a sheet's address is never taken and its fields can stay in registers.
+/// By value, so that a buffer's address is never taken and its fields can stay in registers.
 #[cold]
 fn grown(mut bytes: Vec<u8>, len: usize) -> Vec<u8> {
     bytes.resize(len + (1 << 12), 0);
@@ -118,13 +118,13 @@ fn grown(mut bytes: Vec<u8>, len: usize) -> Vec<u8> {
 /// The text of a range of n-grams of one level, each followed by a space.
 #[derive(Default)]
 struct Prefixes {
-    sheet: Sheet,
+    buffer: TextBuffer,
     ends: Vec<usize>,
 }
 
 /// One line being written.
 pub(crate) struct Line<'a> {
-    out: &'a mut Sheet,
+    out: &'a mut TextBuffer,
     spellings: &'a Spellings,
     prefix: &'a [u8],
     prefix_len: usize,
@@ -170,7 +170,7 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn text(&self) -> &[u8] {
-        &self.this.sheet.bytes[..self.this.sheet.len]
+        &self.this.buffer.bytes[..self.this.buffer.len]
     }
 
     /// Replaces the text by what `write` makes of each n-gram of `chunk`, given its index.
@@ -235,14 +235,14 @@ impl Listing {
         let level = &trie.levels[level];
         level.parents(chunk.rows.clone(), chunk.entries.clone(), &mut self.parents);
         let words = &level.words[chunk.entries.clone()];
-        let prefixes = &self.below.sheet.bytes[..];
+        let prefixes = &self.below.buffer.bytes[..];
         let ends = &self.below.ends[..];
-        let mut out = Sheet { len: 0, ..std::mem::take(&mut self.this.sheet) };
+        let mut out = TextBuffer { len: 0, ..std::mem::take(&mut self.this.buffer) };
         for (at, (&word, &parent)) in words.iter().zip(&self.parents).enumerate() {
-            if at % 256 == 0 {
+            if at % PREFETCH_GROUP == 0 {
                 words[at..]
                     .iter()
-                    .take(256)
+                    .take(PREFETCH_GROUP)
                     .for_each(|&word| prefetch(&spellings.slots, word as usize));
             }
             let start = ends[parent as usize];
@@ -254,6 +254,6 @@ impl Listing {
                 &mut Line { out: &mut out, spellings, prefix, prefix_len, word },
             );
         }
-        self.this.sheet = out;
+        self.this.buffer = out;
     }
 }

@@ -7,5 +7,7 @@ pub(crate) mod arpa;
 pub(crate) mod container;
 mod counts;
 mod listing;
+mod manifest;
 pub(crate) mod native;
+mod tokenizer;
 mod vocabulary;

@@ -4,34 +4,24 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::manifest::Manifest;
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
+use crate::engine::table::Table;
 use crate::engine::table::pack::pack;
-use crate::engine::table::{Layout, Shape, Table};
+use crate::engine::table::shape::{Layout, Shape};
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
 use crate::formats::arpa;
-use crate::formats::container::{self, Container, HEADER_BYTES, Kind, Sections};
-use crate::formats::vocabulary::StoredVocabulary;
+use crate::formats::container::{self, Container, HEADER_BYTES, Kind, SectionWriter};
 use crate::io::input::Input;
 use crate::io::output::Output;
 use crate::model::any::AnyModel;
 use crate::model::backoff::{Model, ModelFile};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Spell;
-
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    precision: usize,
-    origin: Origin,
-    vocabulary: StoredVocabulary,
-    table: Range<usize>,
-    shape: Shape,
-}
 
 /// What a native model file says of itself, so that it can be opened with the right types.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,10 +138,11 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     }
 
     fn load(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
-        let Manifest { origin, vocabulary, table, shape, .. } = manifest;
-        let vocabulary = vocabulary.load(file)?;
-        let table = Column::mapped(&file.map, table)
-            .and_then(|image| Table::new(image, shape, vocabulary.len(), origin.partial))
+        let origin = Origin::from(manifest.origin);
+        let shape = Shape::from(manifest.shape);
+        let vocabulary = manifest.vocabulary.load(file)?;
+        let table = Column::mapped(&file.map, manifest.table)
+            .and_then(|bytes| Table::new(bytes, shape, vocabulary.len(), origin.seen_contexts_only))
             .ok_or_else(|| file.damaged("its table does not match its manifest"))?;
         let mut model = Self::new(Arc::new(vocabulary), table, origin);
         model.file = Some(file.clone());
@@ -166,7 +157,7 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
             return self.write_arpa(output);
         }
         write_native::<T, F>(output, &self.vocabulary, &self.origin, |sections| {
-            let table = sections.section(&self.table.image, &Workspace::unbounded())?;
+            let table = sections.section(&self.table.bytes, &Workspace::unbounded())?;
             self.verify()?;
             Ok((table, self.table.shape.clone()))
         })
@@ -218,7 +209,7 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     output: Output<'_>,
     vocabulary: &Vocabulary<T>,
     origin: &Origin,
-    write_table: impl FnOnce(&mut Sections<'_, '_>) -> Result<(Range<usize>, Shape)>,
+    write_table: impl FnOnce(&mut SectionWriter<'_, '_>) -> Result<(Range<usize>, Shape)>,
 ) -> Result<()> {
     if output.is_arpa() {
         return Err(Error::parameter("output", "a native file cannot have a name ending in .arpa"));
@@ -227,6 +218,12 @@ fn write_native<T: Spell + ?Sized, F: Float>(
         let (table, shape) = write_table(sections)?;
         let precision = 8 * size_of::<F>();
         let vocabulary = vocabulary.store(sections)?;
-        Ok(Manifest { precision, origin: origin.clone(), vocabulary, table, shape })
+        Ok(Manifest {
+            precision,
+            origin: origin.clone().into(),
+            vocabulary,
+            table,
+            shape: shape.into(),
+        })
     })
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::{Error, Result, excerpt};
-use crate::formats::container::{Container, Sections};
+use crate::formats::container::{Container, SectionWriter};
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Spell;
@@ -49,7 +49,7 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
         Ok(vocabulary.with_tokenizer(settings.tokenizer))
     }
 
-    pub(crate) fn store(&self, sections: &mut Sections<'_, '_>) -> Result<StoredVocabulary> {
+    pub(crate) fn store(&self, sections: &mut SectionWriter<'_, '_>) -> Result<StoredVocabulary> {
         let mut bytes = Vec::new();
         for token in self.tokens() {
             bytes.extend_from_slice(token.spell().as_bytes());

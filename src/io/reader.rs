@@ -71,7 +71,7 @@ impl Reader {
     }
 
     /// Fills `chunk` with the lines that have arrived, at least one. False at the end.
-    pub(crate) fn fill(&mut self, chunk: &mut Chunk) -> Result<bool> {
+    pub(crate) fn fill(&mut self, chunk: &mut TextChunk) -> Result<bool> {
         let is_first = self.bytes == 0;
         chunk.first_line = self.lines + 1;
         chunk.starts_mid_line = self.line_bytes > 0;
@@ -98,7 +98,7 @@ impl Reader {
     }
 
     /// Reads up to the last line end that has arrived, a break, or the end of the input.
-    fn read_lines(&mut self, chunk: &mut Chunk) -> Result<()> {
+    fn read_lines(&mut self, chunk: &mut TextChunk) -> Result<()> {
         let name = &*self.source.name;
         let mut len = self.rest.len();
         chunk.buffer.truncate(2 * CHUNK_BYTES);
@@ -138,7 +138,7 @@ impl Reader {
     }
 
     /// Keeps the first `len` bytes of the last `chunk`, and has the next one start at `resume`.
-    pub(crate) fn cut_short(&mut self, chunk: &mut Chunk, len: usize, resume: usize) {
+    pub(crate) fn cut_short(&mut self, chunk: &mut TextChunk, len: usize, resume: usize) {
         let unread = &chunk.bytes()[resume..];
         self.lines -= memchr::memchr_iter(b'\n', unread).count() as u64;
         let unread = Cursor::new([unread, &std::mem::take(&mut self.rest)].concat());
@@ -179,7 +179,7 @@ fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
 
 /// Whole lines of an input, unless the reader was asked to break long ones.
 #[derive(Default)]
-pub(crate) struct Chunk {
+pub(crate) struct TextChunk {
     buffer: Vec<u8>,
     len: usize,
     pub(crate) first_line: u64,
@@ -189,7 +189,7 @@ pub(crate) struct Chunk {
     pub(super) undecoded: Option<Vec<u8>>,
 }
 
-impl Chunk {
+impl TextChunk {
     fn grow(&mut self, len: usize) -> &mut [u8] {
         if self.buffer.len() < len {
             self.buffer.resize(len, 0);

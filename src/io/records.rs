@@ -8,7 +8,7 @@ use super::input::Input;
 use super::json;
 use super::lines::{content, lines, without_mark};
 use super::prose::Purpose;
-use super::reader::{Chunk, Reader, Source};
+use super::reader::{Reader, Source, TextChunk};
 use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 
@@ -23,7 +23,7 @@ pub(crate) struct Record<'a> {
     pub(crate) text: Cow<'a, str>,
 }
 
-impl Chunk {
+impl TextChunk {
     pub(crate) fn for_each_record<'a>(
         &'a self,
         source: &Source,
@@ -56,7 +56,7 @@ impl Chunk {
 impl Reader {
     /// Calls `visit` with the text of each record as soon as it arrives.
     pub(crate) fn for_each(mut self, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
-        let mut chunk = Chunk::default();
+        let mut chunk = TextChunk::default();
         while self.fill(&mut chunk)? {
             chunk.for_each_record(&self.source, |record| {
                 workers::checkpoint()?;

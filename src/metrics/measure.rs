@@ -1,7 +1,7 @@
 //! Adding up scored text, whose documents may come in parts.
 
 use super::{LineSums, Metrics};
-use crate::engine::table::state::Score;
+use crate::engine::table::score::Score;
 use crate::float::Float;
 use crate::text::markers::{EOS_MARKER, UNK_MARKER};
 use crate::text::pieces::Pieces;

@@ -12,7 +12,7 @@ use std::f64::consts::LOG2_E;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 pub use self::distribution::{entropy, kl_divergence};
-use crate::engine::table::state::Score;
+use crate::engine::table::score::Score;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;

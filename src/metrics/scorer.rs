@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::measure::{Measure, ScoredDocument};
 use crate::engine::runtime::{pipeline, workers};
-use crate::engine::table::state::Score;
+use crate::engine::table::score::Score;
 use crate::error::Result;
 use crate::float::Float;
 use crate::io::reader::CHUNK_BYTES;

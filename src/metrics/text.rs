@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::float::Float;
 use crate::io::input::Input;
 use crate::io::prose::Purpose;
-use crate::io::reader::{CHUNK_BYTES, Chunk, Reader, Source};
+use crate::io::reader::{CHUNK_BYTES, Reader, Source, TextChunk};
 use crate::io::records::Record;
 use crate::model::LanguageModel;
 use crate::text::passage::Passage;
@@ -54,7 +54,7 @@ impl<F: Float> Scored<'_, F> {
 
 #[derive(Default)]
 struct ScoringBuffers<F, O> {
-    chunk: Chunk,
+    chunk: TextChunk,
     scorer: Scorer<F>,
     output: O,
 }
@@ -94,7 +94,7 @@ pub(crate) fn score_records<T: Word + ?Sized, F: Float, O: Default + Send>(
 
 fn score_chunk<T: Word + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
-    chunk: &Chunk,
+    chunk: &TextChunk,
     source: &Source,
     scorer: &mut Scorer<F>,
     mut visit: impl FnMut(Scored<'_, F>) -> Result<()>,

@@ -8,10 +8,13 @@ use ndarray::Array1;
 use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
 use crate::engine::runtime::memory;
-use crate::engine::table::context_rows::Tiers;
-use crate::engine::table::pack::{Columns, pack};
-use crate::engine::table::state::{Prediction, Score, State};
-use crate::engine::table::{Layout, Table};
+use crate::engine::table::Table;
+use crate::engine::table::context_rows::ContextRows;
+use crate::engine::table::pack::pack;
+use crate::engine::table::score::{Prediction, Score};
+use crate::engine::table::shape::Layout;
+use crate::engine::table::state::State;
+use crate::engine::table::writer::Columns;
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
@@ -58,15 +61,16 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
 
     /// Packs the estimate in memory for querying.
     pub fn pack(&self, layout: Layout) -> Result<Model<T, F>> {
-        let mut image =
+        let mut bytes =
             memory::with_capacity(self.ngrams().iter().sum::<usize>() * (10 + 3 * size_of::<F>()));
-        let shape = pack(&self.columns(), layout, &mut |bytes| {
-            memory::reserve(&mut image, bytes.len());
-            image.extend_from_slice(bytes);
+        let shape = pack(&self.columns(), layout, &mut |piece| {
+            memory::reserve(&mut bytes, piece.len());
+            bytes.extend_from_slice(piece);
             Ok(())
         })?;
         self.trie.check()?;
-        let table = Table::new(image.into(), shape, self.vocabulary.len(), self.origin.partial);
+        let table =
+            Table::new(bytes.into(), shape, self.vocabulary.len(), self.origin.seen_contexts_only);
         Ok(Model::new(
             Arc::clone(&self.vocabulary),
             table.expect("a fresh table is whole"),
@@ -126,7 +130,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// Whether what was just read of the table may be from another file.
     #[inline]
     fn is_replaced(&self) -> bool {
-        self.table.image.is_replaced()
+        self.table.bytes.is_replaced()
     }
 }
 
@@ -186,8 +190,8 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
     }
 
     fn distribution(&self, state: &State) -> Option<Array1<F>> {
-        let mut scores = vec![Score::new(F::neg_infinity(), 0); self.vocabulary.len()];
-        self.tiers(state)?.fill(&mut scores);
+        let mut scores = vec![Score::impossible(); self.vocabulary.len()];
+        self.context_rows(state)?.fill(&mut scores);
         scores.into_iter().map(Score::prob).collect()
     }
 
@@ -198,7 +202,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         k: usize,
         wanted: &dyn Fn(Id) -> bool,
     ) -> Option<Vec<Prediction<F>>> {
-        Some(self.tiers(state)?.top_k(k, wanted))
+        Some(self.context_rows(state)?.top_k(k, wanted))
     }
 
     fn max_context(&self) -> Option<usize> {
@@ -210,11 +214,13 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
     }
 
     fn check(&self) -> Result<()> {
-        self.table.image.check()
+        self.table.bytes.check()
     }
 
-    fn tiers(&self, state: &State) -> Option<Tiers<'_, F>> {
-        self.table.tiers(state, self.vocabulary.outcomes().start).filter(|_| !self.is_replaced())
+    fn context_rows(&self, state: &State) -> Option<ContextRows<'_, F>> {
+        self.table
+            .context_rows(state, self.vocabulary.outcomes().start)
+            .filter(|_| !self.is_replaced())
     }
 }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use crate::engine::table::state::Score;
+use crate::engine::table::score::Score;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::{LanguageModel, unknown};
@@ -13,9 +13,9 @@ use crate::vocabulary::token::{BOS, Id, Token};
 
 /// A weighted sum of models of any kinds, orders and vocabularies: P(w | h) = Σ λᵢ·Pᵢ(w | h).
 ///
-/// Its vocabulary is the union of theirs. A word that a part does not know has probability zero
-/// in that part, and is UNK in its context; UNK itself has each part's UNK probability. So the
-/// sum is one. Where a part has no distribution, the others share its weight.
+/// Its vocabulary is the union of theirs. A word that a component does not know has probability zero
+/// in that component, and is UNK in its context; UNK itself has each component's UNK probability. So the
+/// sum is one. Where a component has no distribution, the others share its weight.
 ///
 /// ```
 /// use tallygram::{Counter, LanguageModel, Mixture, Mle, Model, SparseCounter};
@@ -33,8 +33,8 @@ use crate::vocabulary::token::{BOS, Id, Token};
 /// ```
 pub struct Mixture<'a, T: Token + ?Sized = str, F: Float = f32> {
     vocabulary: Vocabulary<T>,
-    parts: Vec<Box<dyn Part<T, F> + 'a>>,
-    /// For each part, its id for each id of the mixture, if it has one.
+    components: Vec<Box<dyn Component<T, F> + 'a>>,
+    /// For each component, its id for each id of the mixture, if it has one.
     ids: Vec<Vec<Option<Id>>>,
     weights: Vec<f64>,
     unknown_penalty: OnceLock<f64>,
@@ -42,12 +42,12 @@ pub struct Mixture<'a, T: Token + ?Sized = str, F: Float = f32> {
 
 type AnyState = Arc<dyn Any + Send + Sync>;
 
-/// The states of the parts of a [`Mixture`].
+/// The states of the components of a [`Mixture`].
 #[derive(Clone, Debug)]
 pub struct MixtureState(Vec<AnyState>);
 
 /// A [`LanguageModel`] whose type of state is hidden.
-trait Part<T: Token + ?Sized, F>: Send + Sync {
+trait Component<T: Token + ?Sized, F>: Send + Sync {
     fn vocabulary(&self) -> &Vocabulary<T>;
     fn max_context(&self) -> Option<usize>;
     fn check(&self) -> Result<()>;
@@ -58,7 +58,7 @@ trait Part<T: Token + ?Sized, F>: Send + Sync {
 
 struct Erased<'a, M, F>(&'a M, PhantomData<F>);
 
-impl<T: Token + ?Sized, F: Float, M> Part<T, F> for Erased<'_, M, F>
+impl<T: Token + ?Sized, F: Float, M> Component<T, F> for Erased<'_, M, F>
 where
     M: LanguageModel<T, F, State: Send + Sync + 'static> + Sync,
 {
@@ -92,10 +92,10 @@ where
 }
 
 /// Checks mixture weights, and scales away their rounding.
-pub(crate) fn checked_weights(weights: &[f64], parts: usize) -> Result<Vec<f64>> {
+pub(crate) fn checked_weights(weights: &[f64], components: usize) -> Result<Vec<f64>> {
     let sum: f64 = weights.iter().sum();
-    let problem = if weights.len() != parts {
-        format!("{} given for {parts} models; give one for each", weights.len())
+    let problem = if weights.len() != components {
+        format!("{} given for {components} models; give one for each", weights.len())
     } else if !weights.iter().all(|&weight| weight >= 0.0) || (sum - 1.0).abs() > 1.0001e-3 {
         format!("{weights:?} sum to {sum}; use numbers from 0 that sum to one")
     } else {
@@ -111,7 +111,7 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         let ids = vec![(0..vocabulary.len() as Id).map(Some).collect()];
         Self {
             vocabulary,
-            parts: vec![Box::new(Erased(model, PhantomData))],
+            components: vec![Box::new(Erased(model, PhantomData))],
             ids,
             weights: vec![1.0],
             unknown_penalty: OnceLock::new(),
@@ -123,39 +123,41 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         self,
         model: &'a (impl LanguageModel<T, F, State: Send + Sync + 'static> + Sync),
     ) -> Result<Self> {
-        let mut parts = self.parts;
-        parts.push(Box::new(Erased(model, PhantomData)));
-        let (vocabulary, ids) =
-            Vocabulary::union(&Vec::from_iter(parts.iter().map(|part| part.vocabulary())))?;
+        let mut components = self.components;
+        components.push(Box::new(Erased(model, PhantomData)));
+        let (vocabulary, ids) = Vocabulary::union(&Vec::from_iter(
+            components.iter().map(|component| component.vocabulary()),
+        ))?;
         let invert = |ids: Vec<Id>| {
             let mut own = vec![None; vocabulary.len()];
             ids.into_iter().zip(0..).for_each(|(id, old)| own[id as usize] = Some(old));
             own
         };
         let ids = ids.into_iter().map(invert).collect();
-        let weights = vec![1.0 / parts.len() as f64; parts.len()];
-        Ok(Self { vocabulary, parts, ids, weights, unknown_penalty: OnceLock::new() })
+        let weights = vec![1.0 / components.len() as f64; components.len()];
+        Ok(Self { vocabulary, components, ids, weights, unknown_penalty: OnceLock::new() })
     }
 
-    /// Sets a weight for each part. They must sum to one, within 0.001.
+    /// Sets a weight for each component. They must sum to one, within 0.001.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self> {
-        let weights = checked_weights(weights.as_ref(), self.parts.len())?;
+        let weights = checked_weights(weights.as_ref(), self.components.len())?;
         Ok(Self { weights, unknown_penalty: OnceLock::new(), ..self })
     }
 
     /// Fits the weights by EM on `held_out`: documents as ids of this mixture's vocabulary, back
     /// to back with their markers. No weight falls below about 1e-6, so no word is lost.
     ///
-    /// Unknown tokens are passed over, or a part would gain weight by knowing few words.
+    /// Unknown tokens are passed over, or a component would gain weight by knowing few words.
     pub fn tune(mut self, held_out: &[Id]) -> Result<Self> {
-        let scores = self.score_parts(held_out);
-        let parts = self.parts.len();
+        let scores = self.score_components(held_out);
+        let components = self.components.len();
         let mut probs = Vec::new();
         for at in
             (0..held_out.len()).filter(|&at| ![BOS, self.vocabulary.unk()].contains(&held_out[at]))
         {
-            let ln_probs =
-                scores.iter().map(|part| part[at].ln_prob().map_or(f64::NEG_INFINITY, F::as_f64));
+            let ln_probs = scores
+                .iter()
+                .map(|component| component[at].ln_prob().map_or(f64::NEG_INFINITY, F::as_f64));
             let peak = ln_probs.clone().fold(f64::NEG_INFINITY, f64::max);
             probs.extend(
                 ln_probs.filter(|_| peak.is_finite()).map(|ln_prob| libm::exp(ln_prob - peak)),
@@ -164,20 +166,20 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         if probs.is_empty() {
             return Err(Error::empty_held_out());
         }
-        self.weights.fill(1.0 / parts as f64);
+        self.weights.fill(1.0 / components as f64);
         for _ in 0..1000 {
             crate::engine::runtime::workers::checkpoint()?;
-            let mut shares = vec![0.0; parts];
-            for token in probs.chunks(parts) {
+            let mut shares = vec![0.0; components];
+            for token in probs.chunks(components) {
                 let scale = 1.0
                     / token.iter().zip(&self.weights).map(|(p, weight)| p * weight).sum::<f64>();
                 shares.iter_mut().zip(token).for_each(|(share, prob)| *share += prob * scale);
             }
-            let tokens = (probs.len() / parts) as f64;
+            let tokens = (probs.len() / components) as f64;
             let next: Vec<f64> =
                 shares.iter().zip(&self.weights).map(|(s, w)| (s * w / tokens).max(1e-6)).collect();
             let settled = next.iter().zip(&self.weights).all(|(new, old)| (new - old).abs() < 1e-6);
-            self.weights = checked_weights(&next, parts)?;
+            self.weights = checked_weights(&next, components)?;
             if settled {
                 break;
             }
@@ -186,30 +188,30 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         Ok(Self { unknown_penalty: OnceLock::new(), ..self })
     }
 
-    /// The weight of each part.
+    /// The weight of each component.
     pub fn weights(&self) -> &[f64] {
         &self.weights
     }
 
-    /// A part's id for `id`, and whether that is the same outcome rather than a stand-in.
-    fn translate(&self, part: usize, id: Id) -> (Id, bool) {
-        let own = self.ids[part].get(id as usize).copied().flatten();
-        (own.unwrap_or_else(|| self.parts[part].vocabulary().unk()), own.is_some())
+    /// A component's id for `id`, and whether that is the same outcome rather than a stand-in.
+    fn translate(&self, component: usize, id: Id) -> (Id, bool) {
+        let own = self.ids[component].get(id as usize).copied().flatten();
+        (own.unwrap_or_else(|| self.components[component].vocabulary().unk()), own.is_some())
     }
 
-    fn score_parts(&self, ids: &[Id]) -> Vec<Vec<Score<F>>> {
-        let score = |part: usize| {
+    fn score_components(&self, ids: &[Id]) -> Vec<Vec<Score<F>>> {
+        let score = |component: usize| {
             let (own, known): (Vec<Id>, Vec<bool>) =
-                ids.iter().map(|&id| self.translate(part, id)).unzip();
+                ids.iter().map(|&id| self.translate(component, id)).unzip();
             let mut scores = Vec::new();
-            self.parts[part].score_batch(&own, &mut scores);
+            self.components[component].score_batch(&own, &mut scores);
             scores
                 .iter_mut()
                 .zip(known)
                 .for_each(|(score, known)| *score = if_known(*score, known));
             scores
         };
-        (0..self.parts.len()).map(score).collect()
+        (0..self.components.len()).map(score).collect()
     }
 
     fn combine(&self, scores: impl Iterator<Item = Score<F>> + Clone) -> Score<F> {
@@ -223,7 +225,7 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
         let mut longest = 0;
         for (ln_prob, order, weight) in defined {
             sum += if ln_prob == peak { weight } else { weight * libm::exp(ln_prob - peak) };
-            weights = weights + weight;
+            weights += weight;
             longest = longest.max(order);
         }
         if weights > 0.0 {
@@ -235,7 +237,7 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
 }
 
 fn if_known<F: Float>(score: Score<F>, known: bool) -> Score<F> {
-    if known || score.ln_prob().is_none() { score } else { Score::new(F::neg_infinity(), 0) }
+    if known || score.ln_prob().is_none() { score } else { Score::impossible() }
 }
 
 impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Mixture<'_, T, F> {
@@ -246,15 +248,17 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Mixture<'_, T, F> {
     }
 
     fn start(&self) -> MixtureState {
-        MixtureState(self.parts.iter().map(|part| part.first_state(true)).collect())
+        MixtureState(self.components.iter().map(|component| component.first_state(true)).collect())
     }
 
     fn no_context(&self) -> MixtureState {
-        MixtureState(self.parts.iter().map(|part| part.first_state(false)).collect())
+        MixtureState(self.components.iter().map(|component| component.first_state(false)).collect())
     }
 
     fn max_context(&self) -> Option<usize> {
-        self.parts.iter().try_fold(0, |longest, part| Some(part.max_context()?.max(longest)))
+        self.components
+            .iter()
+            .try_fold(0, |longest, component| Some(component.max_context()?.max(longest)))
     }
 
     fn unknown_penalty(&self) -> f64 {
@@ -262,23 +266,26 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Mixture<'_, T, F> {
     }
 
     fn check(&self) -> Result<()> {
-        self.parts.iter().try_for_each(|part| part.check())
+        self.components.iter().try_for_each(|component| component.check())
     }
 
     fn step(&self, state: &MixtureState, id: Id) -> (Score<F>, MixtureState) {
-        let steps = self.parts.iter().zip(&state.0).enumerate().map(|(number, (part, state))| {
-            let (id, known) = self.translate(number, id);
-            let (score, next) = part.step(state, id);
-            (if_known(score, known), next)
-        });
+        let steps =
+            self.components.iter().zip(&state.0).enumerate().map(|(number, (component, state))| {
+                let (id, known) = self.translate(number, id);
+                let (score, next) = component.step(state, id);
+                (if_known(score, known), next)
+            });
         let (scores, next): (Vec<_>, _) = steps.unzip();
         (self.combine(scores.iter().copied()), MixtureState(next))
     }
 
     fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
-        let parts = self.score_parts(ids);
+        let components = self.score_components(ids);
         scores.clear();
-        scores.extend((0..ids.len()).map(|at| self.combine(parts.iter().map(|part| part[at]))));
+        scores.extend(
+            (0..ids.len()).map(|at| self.combine(components.iter().map(|component| component[at]))),
+        );
     }
 }
 

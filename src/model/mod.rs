@@ -10,8 +10,8 @@ use std::borrow::Borrow;
 
 use ndarray::Array1;
 
-use crate::engine::table::context_rows::Tiers;
-use crate::engine::table::state::{Prediction, Score, keep_best};
+use crate::engine::table::context_rows::ContextRows;
+use crate::engine::table::score::{Prediction, Score, keep_best};
 use crate::error::Result;
 use crate::float::Float;
 use crate::vocabulary::Vocabulary;
@@ -195,7 +195,7 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
 
     /// Lets the sampler draw from this crate's own tables without listing every outcome.
     #[doc(hidden)]
-    fn tiers(&self, _state: &Self::State) -> Option<Tiers<'_, F>> {
+    fn context_rows(&self, _state: &Self::State) -> Option<ContextRows<'_, F>> {
         None
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::backoff::Model;
 use crate::engine::runtime::column::ColumnBuilder;
 use crate::engine::runtime::workspace::Workspace;
-use crate::engine::trie::union::{Source, union};
+use crate::engine::trie::union::{Operand, union};
 use crate::error::Result;
 use crate::estimate::Estimate;
 use crate::float::Float;
@@ -22,7 +22,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         let mut part = Vec::new();
         let trie = union(
             &workspace,
-            &[Source { rows: table, ids: None }],
+            &[Operand { ngrams: table, ids: None }],
             self.order(),
             self.vocabulary.len(),
             |level, members, weights: &mut Vec<[F; 2]>| {

@@ -1,15 +1,16 @@
 //! Drawing one outcome.
 //!
-//! From a back-off table, a tier is chosen by its total weight and a word within it by its own.
+//! From a back-off table, a row is chosen by its total weight and a word within it by its own.
 //! If a longer context also has that word, the draw is repeated. What remains is exactly the
 //! model's distribution, at any temperature. For top-p a draw is also repeated if the words
-//! ranked above it already make up p, which a binary search in each tier tells.
+//! ranked above it already make up p, which a binary search in each row tells.
 
 use foldhash::HashMap;
 
 use super::weighted::Weighted;
-use crate::engine::table::context_rows::{RowKey, Tiers};
-use crate::engine::table::state::Prediction;
+use crate::engine::table::RowKey;
+use crate::engine::table::context_rows::ContextRows;
+use crate::engine::table::score::Prediction;
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::vocabulary::token::{Id, Token};
@@ -27,26 +28,26 @@ pub(super) struct Settings {
 }
 
 #[derive(Default)]
-struct Tier<F> {
+struct WeightedRow<F> {
     own: Weighted<F>,
-    /// For top-p: the same words with their weights in the tier below, which they replace.
+    /// For top-p: the same words with their weights in the row below, which they replace.
     shadow: Weighted<F>,
 }
 
 #[derive(Default)]
 pub(super) struct Drawer<F> {
-    large: HashMap<RowKey, Tier<F>>,
+    large: HashMap<RowKey, WeightedRow<F>>,
     /// For each level, its row if that is small.
-    small: Vec<Tier<F>>,
+    small: Vec<WeightedRow<F>>,
     listed: Weighted<F>,
 }
 
 /// Weights that are counted, or taken away, after back-off weights that sum to `offset`.
-struct Part<'a, F> {
+struct Term<'a, F> {
     weighted: &'a Weighted<F>,
     level: usize,
     offset: f64,
-    /// Brings the weights to the scale of the likeliest part. Negative for a shadow.
+    /// Brings the weights to the scale of the likeliest term. Negative for a shadow.
     scale: f64,
 }
 
@@ -63,10 +64,10 @@ impl<F: Float> Drawer<F> {
         // For top-p: the log of the total weight of all outcomes, if it is known.
         let mut ln_total = None;
         if settings.top_k.is_none()
-            && let Some(tiers) = model.tiers(state)
+            && let Some(rows) = model.context_rows(state)
         {
-            self.prepare(&tiers, settings);
-            match self.try_tiers(&tiers, settings, uniform) {
+            self.prepare(&rows, settings);
+            match self.try_rows(&rows, settings, uniform) {
                 Ok(id) => return Some(id),
                 Err(Some(known)) => (k, ln_total) = (16, Some(known)),
                 Err(None) => {}
@@ -87,30 +88,30 @@ impl<F: Float> Drawer<F> {
         }
     }
 
-    fn prepare(&mut self, tiers: &Tiers<'_, F>, settings: &Settings) {
-        let fill = |tier: &mut Tier<F>, level: usize| {
+    fn prepare(&mut self, rows: &ContextRows<'_, F>, settings: &Settings) {
+        let fill = |row: &mut WeightedRow<F>, level: usize| {
             let entries =
-                || tiers.entries(level).filter(|entry| Some(entry.id) != settings.excluded);
-            tier.own.fill(entries(), settings.sharpness, settings.top_p.is_some());
+                || rows.entries(level).filter(|entry| Some(entry.id) != settings.excluded);
+            row.own.fill(entries(), settings.sharpness, settings.top_p.is_some());
             if settings.top_p.is_some() {
                 let below = |entry: Prediction<F>| {
                     Some(Prediction {
-                        ln_prob: tiers.stored(level.checked_sub(1)?, entry.id)?,
+                        ln_prob: rows.stored(level.checked_sub(1)?, entry.id)?,
                         ..entry
                     })
                 };
-                tier.shadow.fill(entries().filter_map(below), settings.sharpness, true);
+                row.shadow.fill(entries().filter_map(below), settings.sharpness, true);
             }
         };
-        self.small.resize_with(self.small.len().max(tiers.levels().end), Tier::default);
-        for level in tiers.levels() {
-            match tiers.key(level) {
+        self.small.resize_with(self.small.len().max(rows.levels().end), WeightedRow::default);
+        for level in rows.levels() {
+            match rows.key(level) {
                 None => fill(&mut self.small[level], level),
                 Some(key) => {
                     self.large.entry(key).or_insert_with(|| {
-                        let mut tier = Tier::default();
-                        fill(&mut tier, level);
-                        tier
+                        let mut row = WeightedRow::default();
+                        fill(&mut row, level);
+                        row
                     });
                 }
             }
@@ -118,54 +119,54 @@ impl<F: Float> Drawer<F> {
     }
 
     /// A draw, or if too many were repeated, the log of the total weight where top-p needs it.
-    fn try_tiers(
+    fn try_rows(
         &self,
-        tiers: &Tiers<'_, F>,
+        rows: &ContextRows<'_, F>,
         settings: &Settings,
         uniform: &mut impl FnMut() -> f64,
     ) -> Result<Id, Option<f64>> {
-        let offset = |level| tiers.ln_backoffs(level).map(F::as_f64).sum::<f64>();
-        let mut parts = Vec::with_capacity(2 * tiers.levels().end);
-        for level in tiers.levels().rev() {
-            let tier = tiers.key(level).map_or_else(|| &self.small[level], |key| &self.large[&key]);
-            parts.push(Part { weighted: &tier.own, level, offset: offset(level), scale: 1.0 });
+        let offset = |level| rows.ln_backoffs(level).map(F::as_f64).sum::<f64>();
+        let mut terms = Vec::with_capacity(2 * rows.levels().end);
+        for level in rows.levels().rev() {
+            let row = rows.key(level).map_or_else(|| &self.small[level], |key| &self.large[&key]);
+            terms.push(Term { weighted: &row.own, level, offset: offset(level), scale: 1.0 });
             if settings.top_p.is_some() && level > 0 {
-                parts.push(Part {
-                    weighted: &tier.shadow,
+                terms.push(Term {
+                    weighted: &row.shadow,
                     level,
                     offset: offset(level - 1),
                     scale: -1.0,
                 });
             }
         }
-        let peak = parts
+        let peak = terms
             .iter()
-            .map(|part| part.weighted.peak + part.offset)
+            .map(|term| term.weighted.peak + term.offset)
             .fold(f64::NEG_INFINITY, f64::max);
-        for part in &mut parts {
-            part.scale *= libm::exp((part.weighted.peak + part.offset - peak) * settings.sharpness);
+        for term in &mut terms {
+            term.scale *= libm::exp((term.weighted.peak + term.offset - peak) * settings.sharpness);
         }
-        let weight = |part: &Part<'_, F>| part.scale * part.weighted.total();
-        let (proposed, total): (f64, f64) =
-            (parts.iter().map(|part| weight(part).max(0.0)).sum(), parts.iter().map(weight).sum());
+        let weight = |term: &Term<'_, F>| term.scale * term.weighted.total();
+        let proposed: f64 = terms.iter().map(|term| weight(term).max(0.0)).sum();
+        let total: f64 = terms.iter().map(weight).sum();
         // If shadows cancel nearly all the weight, the total is mostly rounding error.
         if !(proposed.is_finite() && total > proposed * 1e-6) {
             return Err(None);
         }
         for _ in 0..TRIES {
             let mut left = uniform() * proposed;
-            let chosen = parts.iter().find(|part| {
-                left -= weight(part).max(0.0);
+            let chosen = terms.iter().find(|term| {
+                left -= weight(term).max(0.0);
                 left < 0.0
             });
-            let Some((part, entry)) =
-                chosen.and_then(|part| Some((part, part.weighted.pick(uniform())?)))
+            let Some((term, entry)) =
+                chosen.and_then(|term| Some((term, term.weighted.pick(uniform())?)))
             else {
                 continue;
             };
             let above = || {
-                let score = entry.ln_prob.as_f64() + part.offset;
-                let above = parts.iter().map(|other| {
+                let score = entry.ln_prob.as_f64() + term.offset;
+                let above = terms.iter().map(|other| {
                     let count = other.weighted.entries.partition_point(|rival| {
                         let rival_score = rival.ln_prob.as_f64() + other.offset;
                         rival_score > score || rival_score == score && rival.id < entry.id
@@ -174,7 +175,7 @@ impl<F: Float> Drawer<F> {
                 });
                 above.sum::<f64>()
             };
-            if tiers.stored(part.level + 1, entry.id).is_none()
+            if rows.stored(term.level + 1, entry.id).is_none()
                 && settings.top_p.is_none_or(|p| above() < p * total)
             {
                 return Ok(entry.id);

@@ -1,6 +1,6 @@
 //! Outcomes with running totals of their weights.
 
-use crate::engine::table::state::Prediction;
+use crate::engine::table::score::Prediction;
 use crate::float::Float;
 
 /// The weight of an entry is its probability relative to the likeliest, raised to a power.

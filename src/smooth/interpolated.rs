@@ -117,7 +117,8 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {
                 return Err(Error::parameter("weights", problem));
             }
         };
-        let (weight, rest) = (F::of(weight), F::of(1.0 - weight));
+        let rest = F::of(1.0 - weight);
+        let weight = F::of(weight);
         Ok(Rule::interpolated(move |row, kept: &mut [F]| {
             kept.iter_mut().for_each(|count| *count = weight * *count);
             rest * F::of_count(row.total)

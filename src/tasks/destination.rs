@@ -1,6 +1,6 @@
 //! Where a job writes its model, and in which form.
 
-use crate::engine::table::Layout;
+use crate::engine::table::shape::Layout;
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::float::Float;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::engine::branchless::push_if;
 use crate::engine::runtime::column::Column;
-use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::runtime::workers;
 use crate::engine::trie::Trie;
 use crate::error::{Error, Result};
@@ -17,16 +18,16 @@ use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Token;
 
 /// A number for each n-gram of each level.
-pub(super) type Values = Vec<Vec<f64>>;
+pub(super) type PerNgram = Vec<Vec<f64>>;
 
 /// A trie with its suffix links.
-pub(super) struct Graph<'a> {
+pub(super) struct LinkedTrie<'a> {
     pub(super) trie: &'a Trie,
     /// Empty for level 0.
     pub(super) suffixes: Vec<&'a [u32]>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> LinkedTrie<'a> {
     pub(super) fn new(trie: &'a Trie) -> Result<Self> {
         let links = (1..trie.order()).map(|level| trie.suffixes(level));
         Ok(Self { trie, suffixes: [Ok(&[][..])].into_iter().chain(links).collect::<Result<_>>()? })
@@ -36,7 +37,7 @@ impl<'a> Graph<'a> {
         self.trie.order()
     }
 
-    pub(super) fn zeros(&self) -> Values {
+    pub(super) fn zeros(&self) -> PerNgram {
         self.trie.levels.iter().map(|level| memory::zeroed(level.len())).collect()
     }
 
@@ -52,24 +53,19 @@ impl<'a> Graph<'a> {
         let this = &self.trie.levels[level];
         let mut results = memory::with_capacity(this.starts.len());
         results.resize(this.starts.len() - 1, R::default());
-        let mut rest = &mut results[..];
-        let parts: Vec<_> = self
-            .trie
-            .chunks(level)?
-            .into_iter()
-            .map(|chunk| {
-                (
-                    values.split_off_mut(..chunk.entries.len()),
-                    rest.split_off_mut(..chunk.rows.len()),
-                    chunk,
-                )
-            })
-            .collect();
-        parts.into_par_iter().for_each(|(values, results, chunk)| {
-            let values = values.unwrap_or_default();
+        let mut later_results = &mut results[..];
+        let mut shares = Vec::new();
+        for chunk in self.trie.chunks(level)? {
+            let values =
+                values.split_off_mut(..chunk.entries.len()).expect("a value for each entry");
+            let results =
+                later_results.split_off_mut(..chunk.rows.len()).expect("a result for each row");
+            shares.push((chunk, values, results));
+        }
+        shares.into_par_iter().for_each(|(chunk, values, results)| {
             let first = chunk.entries.start;
             let rows = chunk.rows.clone().zip(this.rows(chunk.rows));
-            for ((parent, row), result) in rows.zip(results.unwrap_or_default()) {
+            for ((parent, row), result) in rows.zip(results) {
                 *result = visit(parent, first + row.start..first + row.end, &mut values[row]);
             }
         });
@@ -87,13 +83,14 @@ impl<'a> Graph<'a> {
         let suffixes = self.suffixes[level];
         let share = sums.len().div_ceil(rayon::current_num_threads().min(4)).max(1 << 16);
         sums.par_chunks_mut(share).enumerate().for_each(|(part, sums)| {
-            let mut own = [(0, 0); 256];
-            for (block, first) in suffixes.chunks(256).zip((0..).step_by(256)) {
+            // The n-grams of one group whose suffixes are this thread's, each with its place in `sums`.
+            let mut own = [(0, 0); PREFETCH_GROUP];
+            for (group, first) in suffixes.chunks(PREFETCH_GROUP).zip((0..).step_by(PREFETCH_GROUP))
+            {
                 let mut count = 0;
-                for (index, &suffix) in (first..).zip(block) {
+                for (index, &suffix) in (first..).zip(group) {
                     let at = (suffix as usize).wrapping_sub(part * share);
-                    own[count % 256] = (index, at);
-                    count += usize::from(at < sums.len());
+                    push_if(&mut own, &mut count, (index, at), at < sums.len());
                 }
                 own[..count].iter().for_each(|&(_, at)| prefetch(sums, at));
                 own[..count].iter().for_each(|&(index, at)| sums[at] += value(index));
@@ -123,7 +120,7 @@ pub(super) const NEGLIGIBLE: f64 = 1e-10;
 pub(super) fn normalised<T: Token + ?Sized, F: Float>(
     vocabulary: Arc<Vocabulary<T>>,
     trie: Arc<Trie>,
-    mut probs: Values,
+    mut probs: PerNgram,
     method: String,
 ) -> Result<Estimate<T, F>> {
     let rescale = |row: &mut [f64], sum: f64| {
@@ -131,13 +128,13 @@ pub(super) fn normalised<T: Token + ?Sized, F: Float>(
     };
     let total = probs[0].iter().sum();
     rescale(&mut probs[0], total);
-    let graph = Graph::new(&trie)?;
+    let linked = LinkedTrie::new(&trie)?;
     let mut ln_backoffs = Vec::new();
-    for level in 1..graph.order() {
+    for level in 1..linked.order() {
         let [below, this] = probs.get_disjoint_mut([level - 1, level]).expect("two levels");
-        let backoffs = graph.rows(level, this, |_, entries, row| {
+        let backoffs = linked.rows(level, this, |_, entries, row| {
             let sum = row.iter().sum::<f64>();
-            let left_below = 1.0 - graph.sum_below(level, entries, below);
+            let left_below = 1.0 - linked.sum_below(level, entries, below);
             if left_below < NEGLIGIBLE {
                 rescale(row, sum);
                 return F::zero();
@@ -154,7 +151,7 @@ pub(super) fn normalised<T: Token + ?Sized, F: Float>(
     Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
 }
 
-pub(super) fn logarithms<F: Float>(levels: Values) -> Result<Vec<Column<F>>> {
+pub(super) fn logarithms<F: Float>(levels: PerNgram) -> Result<Vec<Column<F>>> {
     let logs = |level: Vec<f64>| {
         workers::checkpoint()?;
         Ok(level.into_par_iter().map(ln).collect::<Vec<F>>().into())
@@ -162,7 +159,7 @@ pub(super) fn logarithms<F: Float>(levels: Values) -> Result<Vec<Column<F>>> {
     levels.into_iter().map(logs).collect()
 }
 
-pub(super) fn exponentials<F: Float>(levels: Vec<Column<F>>) -> Values {
+pub(super) fn exponentials<F: Float>(levels: Vec<Column<F>>) -> PerNgram {
     levels
         .into_iter()
         .map(|level| level.par_iter().map(|ln| libm::exp(ln.as_f64())).collect())
@@ -174,7 +171,7 @@ pub(super) fn require_backoff<T: Token + ?Sized, F: Float>(
     model: &Model<T, F>,
     action: &str,
 ) -> Result<()> {
-    match model.origin.partial {
+    match model.origin.seen_contexts_only {
         true => Err(Error::Incompatible(format!(
             "cannot {action} an MLE model, which does not back off; smooth it"
         ))),

@@ -1,8 +1,8 @@
 //! Merging back-off models into one.
 //!
-//! For a context h, let Lᵢ(h) be the weighted probability that part i gives, after h without its
+//! For a context h, let Lᵢ(h) be the weighted probability that component i gives, after h without its
 //! first token, to the words that the merged row of h lacks. Those words get bᵢ(h)·Lᵢ(h) from the
-//! part, where bᵢ is its back-off weight. So the merged weight is an average of the parts' own:
+//! component, where bᵢ is its back-off weight. So the merged weight is an average of the components' own:
 //!
 //! b(h) = Σ bᵢ(h)·Lᵢ(h) / Σ Lᵢ(h)
 //!
@@ -13,11 +13,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::linear::{Graph, Values, logarithms, require_backoff};
+use super::linear::{LinkedTrie, PerNgram, logarithms, require_backoff};
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::table::Table;
-use crate::engine::trie::union::{Source, union};
+use crate::engine::trie::union::{Operand, union};
 use crate::engine::trie::{ABSENT, Trie};
 use crate::error::Result;
 use crate::estimate::{Estimate, Origin};
@@ -52,14 +52,14 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         let tables = Vec::from_iter(models.iter().map(|model| &*model.table));
         let (trie, slots) = merge(&tables, &ids, vocabulary.len())?;
 
-        let graph = Graph::new(&trie)?;
-        let mut sums = Sums::new(&graph);
-        for (part, (table, weight)) in tables.iter().zip(weights).enumerate() {
+        let linked = LinkedTrie::new(&trie)?;
+        let mut sums = Sums::new(&linked);
+        for (component, (table, weight)) in tables.iter().zip(weights).enumerate() {
             let stored = |level: usize, index: usize| {
-                let slot = slots[level][index * tables.len() + part];
+                let slot = slots[level][index * tables.len() + component];
                 (slot != ABSENT).then(|| table.weights(level, slot))
             };
-            sums.add(&graph, weight, stored)?;
+            sums.add(&linked, weight, stored)?;
         }
         drop(slots);
         models.iter().try_for_each(|model| model.check())?;
@@ -79,19 +79,20 @@ fn merge<F: Float>(
     ids: &[Vec<Id>],
     vocabulary_len: usize,
 ) -> Result<(Trie, Vec<Vec<u32>>)> {
-    let sources = tables.iter().zip(ids).map(|(&rows, ids)| Source { rows, ids: Some(ids) });
+    let operands =
+        tables.iter().zip(ids).map(|(&rows, ids)| Operand { ngrams: rows, ids: Some(ids) });
     let order = tables.iter().map(|table| table.order()).fold(1, usize::max);
     let mut slots = vec![Vec::new(); order];
     let trie = union(
         &Workspace::unbounded(),
-        &Vec::from_iter(sources),
+        &Vec::from_iter(operands),
         order,
         vocabulary_len,
         |_, members, found: &mut Vec<u32>| {
             let first = found.len();
             found.resize(first + tables.len(), ABSENT);
             for member in members {
-                found[first + member.source as usize] = member.slot;
+                found[first + member.operand as usize] = member.slot;
             }
             Ok(())
         },
@@ -104,14 +105,14 @@ fn merge<F: Float>(
     Ok((trie, slots))
 }
 
-/// The sums over the parts so far.
+/// The sums over the components so far.
 struct Sums {
-    probs: Values,
+    probs: PerNgram,
     /// For each context, Σ bᵢ·Lᵢ and Σ Lᵢ.
     backoffs: Vec<Vec<[f64; 2]>>,
 }
 
-/// One part's weighted probabilities after one context.
+/// One component's weighted probabilities after one context.
 #[derive(Clone, Copy, Default)]
 struct RowMass {
     /// Of the words in the merged row.
@@ -123,16 +124,16 @@ struct RowMass {
 }
 
 impl Sums {
-    fn new(graph: &Graph<'_>) -> Self {
-        let contexts = &graph.trie.levels[..graph.order() - 1];
+    fn new(linked: &LinkedTrie<'_>) -> Self {
+        let contexts = &linked.trie.levels[..linked.order() - 1];
         let backoffs = contexts.iter().map(|level| memory::zeroed(level.len())).collect();
-        Self { probs: graph.zeros(), backoffs }
+        Self { probs: linked.zeros(), backoffs }
     }
 
-    /// Adds a part. `stored` gives its two log weights for a level and index, if it has them.
+    /// Adds a component. `stored` gives its two log weights for a level and index, if it has them.
     fn add<F: Float>(
         &mut self,
-        graph: &Graph<'_>,
+        linked: &LinkedTrie<'_>,
         weight: f64,
         stored: impl Fn(usize, usize) -> Option<[F; 2]> + Sync,
     ) -> Result<()> {
@@ -141,23 +142,23 @@ impl Sums {
             Vec::from_iter((0..self.probs[0].len()).map(|id| prob(0, id).unwrap_or(0.0)));
         let mut masses = vec![RowMass { listed: probs.iter().sum(), ..RowMass::default() }];
         add_to(&mut self.probs[0], &probs);
-        for level in 1..graph.order() {
+        for level in 1..linked.order() {
             let probs_below =
                 std::mem::replace(&mut probs, memory::zeroed(self.probs[level].len()));
             let masses_below = masses;
-            masses = graph.rows(level, &mut probs, |context, entries, row| {
+            masses = linked.rows(level, &mut probs, |context, entries, row| {
                 let ln_backoff = stored(level - 1, context).map_or(F::zero(), |weights| weights[1]);
                 let backoff = libm::exp(ln_backoff.as_f64());
                 let mut listed_below = 0.0;
                 for (entry, own) in entries.zip(&mut *row) {
-                    let below = graph.below(level, entry, &probs_below);
+                    let below = linked.below(level, entry, &probs_below);
                     listed_below += below;
                     *own = prob(level, entry).unwrap_or(backoff * below);
                 }
                 // Both rows are summed in the order of their words, so equal ones cancel exactly.
                 let shorter = match level {
                     1 => masses_below[0],
-                    _ => graph.below(level - 1, context, &masses_below),
+                    _ => linked.below(level - 1, context, &masses_below),
                 };
                 let unlisted_below = (shorter.listed - listed_below).max(0.0) + shorter.unlisted;
                 RowMass {

@@ -5,5 +5,5 @@ pub(crate) mod passage;
 pub(crate) mod pieces;
 pub(crate) mod split;
 #[cfg_attr(not(feature = "subword"), path = "subword/absent.rs")]
-mod subword;
+pub(crate) mod subword;
 pub(crate) mod tokenizer;

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -30,16 +29,15 @@ use crate::io::prose::Purpose;
 /// assert_eq!(tokenizer.join(&tokens)?, "rain, at last!");
 /// # Ok::<(), tallygram::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tokenizer {
-    pub(super) unit: Unit,
-    lowercase: bool,
-    nfc: bool,
+    pub(crate) unit: Unit,
+    pub(crate) lowercase: bool,
+    pub(crate) nfc: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Unit {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Unit {
     #[default]
     Whitespace,
     Words,

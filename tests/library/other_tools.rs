@@ -62,8 +62,8 @@ fn with_markers(text: &str) -> String {
 /// Plain, backed-off, pruned and mixed models of order 3.
 fn models() -> [Model; 4] {
     let counts = count(&sample_parts().0, 3);
-    let (plain, katz): (Model, Model) =
-        (Method::KneserNey.model(&counts), Method::Katz.model(&counts));
+    let plain: Model = Method::KneserNey.model(&counts);
+    let katz: Model = Method::Katz.model(&counts);
     let pruned = plain.prune(Prune::Keep(4000)).unwrap().into_model().unwrap();
     let mixed = Model::mix(&[&pruned, &katz], &[0.5, 0.5]).unwrap().into_model().unwrap();
     [plain, katz, pruned, mixed]

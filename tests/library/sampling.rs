@@ -71,7 +71,7 @@ impl Settings {
                     chi_square += f64::powi(found - wanted, 2) / wanted;
                     wanted = 0.0;
                     found = 0.0;
-                    bins = bins + 1.0;
+                    bins += 1.0;
                 }
             }
             let limit = bins + 5.0 * f64::sqrt(2.0 * bins) + 5.0;

@@ -88,6 +88,11 @@ impl<T: Pod> Deref for Column<T> {
     }
 }
 
+/// Keeps its items in memory while the workspace grants it. At the first refusal it moves them to a
+/// temporary file, and later ones follow them there.
+///
+/// # Invariants
+/// The `len` items are all in `items` or all in `file`, and `lease` is charged for them.
 pub(crate) struct ColumnBuilder<T> {
     items: Vec<T>,
     file: Option<File>,
@@ -123,8 +128,8 @@ impl<T: Pod> ColumnBuilder<T> {
                 return Ok(());
             }
             self.file = Some(self.lease.workspace.temp_file()?);
-            let held = std::mem::take(&mut self.items);
-            self.write(&held)?;
+            let so_far = std::mem::take(&mut self.items);
+            self.write(&so_far)?;
             self.lease.free_memory();
         }
         self.write(items)
@@ -151,6 +156,7 @@ impl<T: Pod> ColumnBuilder<T> {
     }
 
     pub(crate) fn finish(mut self) -> Result<Column<T>> {
+        debug_assert_eq!(self.items.len(), if self.file.is_some() { 0 } else { self.len });
         self.items.shrink_to_fit();
         self.lease.give_back_memory(if self.is_roomy { HUGE_PAGE_BYTES } else { 0 });
         let workspace = &self.lease.workspace;

@@ -16,8 +16,11 @@ use super::workspace::Workspace;
 use crate::error::Result;
 
 const STAGE: &str = "Linking";
+
+/// How many items ahead a loop prefetches.
 const AHEAD: usize = 32;
 
+/// A table that can answer queries from any range of its keys.
 pub(crate) trait Lookup: Sync {
     type Query: Pod + Send + Sync;
     type Answer: Pod + Send + Sync;
@@ -31,7 +34,9 @@ pub(crate) trait Lookup: Sync {
 }
 
 pub(crate) enum Join<L: Lookup> {
+    /// The whole table is in memory.
     Direct(L::Window),
+    /// `starts` has, for each window and each chunk, where its answers begin.
     Answered { windows: Vec<Range<usize>>, answers: Column<L::Answer>, starts: Vec<Vec<usize>> },
 }
 
@@ -93,15 +98,16 @@ fn window_of(windows: &[Range<usize>], key: usize) -> usize {
 }
 
 /// Where each chunk's queries lie, for each window.
-type Parts = Vec<Vec<Range<usize>>>;
+type QueryRanges = Vec<Vec<Range<usize>>>;
 
+/// Groups the queries of each chunk by window.
 fn route<Q: Pod + Send + Sync>(
     workspace: &Workspace,
     windows: &[Range<usize>],
     chunks: usize,
     key: impl Fn(&Q) -> usize + Sync,
     ask: impl Fn(usize, &mut Vec<Q>) + Sync,
-) -> Result<(Column<Q>, Parts)> {
+) -> Result<(Column<Q>, QueryRanges)> {
     let mut routed = ColumnBuilder::new(workspace, 0);
     let mut parts = vec![Vec::new(); windows.len()];
     workspace.each(
@@ -164,10 +170,12 @@ pub(crate) fn histogram(workspace: &Workspace, indices: &[u32], len: usize) -> R
     let windows = ranges(len, workspace.room() / 4);
     let chunks = ranges(indices.len(), 4 * workspace.chunk_len());
     let routed;
+    let routed_parts;
     let (indices, parts) = if windows.len() > 1 {
         let ask = |chunk: usize, out: &mut Vec<u32>| out.extend(&indices[chunks[chunk].clone()]);
-        routed = route(workspace, &windows, chunks.len(), |&index| index as usize, ask)?;
-        (&routed.0[..], routed.1.as_slice())
+        (routed, routed_parts) =
+            route(workspace, &windows, chunks.len(), |&index| index as usize, ask)?;
+        (&routed[..], &routed_parts[..])
     } else {
         (indices, std::slice::from_ref(&chunks))
     };

@@ -10,6 +10,10 @@ use memmap2::Mmap;
 
 use super::workers::lock;
 
+/// Items whose prefetches are issued together: enough for the cache misses to overlap, and few
+/// enough for what they load to stay in cache until it is used.
+pub(crate) const PREFETCH_GROUP: usize = 256;
+
 /// Asks the processor to start loading `slice[index]`. Any index is allowed.
 ///
 /// A prefetch that misses the TLB holds up the instructions after it, so only a few overlap if

@@ -31,7 +31,7 @@ pub(crate) fn stream_at_most<J: Default + Send>(
 ) -> Result<()> {
     let threads = rayon::current_num_threads().min(jobs);
     let pipeline = Pipeline {
-        source: Mutex::new(Source { fill: &mut fill, filled: 0, ended: false }),
+        filler: Mutex::new(Filler { fill: &mut fill, filled: 0, ended: false }),
         work: &work,
         commit: Mutex::new(&mut commit),
         queue: Mutex::new(Queue {
@@ -83,13 +83,13 @@ pub(super) fn each_at_most<I: Sync, J: Default + Send>(
 type Stage<'a, J, R> = &'a mut (dyn FnMut(&mut J) -> Result<R> + Send);
 
 struct Pipeline<'a, J> {
-    source: Mutex<Source<'a, J>>,
+    filler: Mutex<Filler<'a, J>>,
     work: &'a (dyn Fn(&mut J) -> Result<()> + Sync),
     commit: Mutex<Stage<'a, J, ()>>,
     queue: Mutex<Queue<J>>,
 }
 
-struct Source<'a, J> {
+struct Filler<'a, J> {
     fill: Stage<'a, J, bool>,
     filled: usize,
     ended: bool,
@@ -109,15 +109,15 @@ impl<J: Send> Pipeline<'_, J> {
     /// no spare one. So `work` may itself use rayon without deadlock.
     fn serve<'s>(&'s self, scope: &rayon::Scope<'s>) {
         while let Some(mut job) = self.take_spare(scope) {
-            let mut source = lock(&self.source);
-            if source.ended {
+            let mut filler = lock(&self.filler);
+            if filler.ended {
                 return;
             }
-            let filled = checkpoint().and_then(|()| (source.fill)(&mut job));
-            source.ended = !matches!(filled, Ok(true));
-            let turn = source.filled;
-            source.filled += 1;
-            drop(source);
+            let filled = checkpoint().and_then(|()| (filler.fill)(&mut job));
+            filler.ended = !matches!(filled, Ok(true));
+            let turn = filler.filled;
+            filler.filled += 1;
+            drop(filler);
             let outcome = match filled {
                 Ok(true) => (self.work)(&mut job),
                 Ok(false) => return,

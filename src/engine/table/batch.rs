@@ -1,40 +1,54 @@
-//! Scoring many tokens at once, to the same bits as [`super::step`]. A block of tokens goes through
-//! the levels together, so that its cache misses overlap.
+//! Scoring many tokens at once, to the same bits as [`super::step`].
+//!
+//! One token's searches each wait for a cache miss, but those of different tokens need not wait
+//! for each other. So a *block* of tokens goes up the levels together. At each level there is a
+//! search for every token that may end an n-gram of that length, and one that finds its n-gram:
+//!
+//! 1. sets the token's score to the n-gram's probability, in place of what shorter ones gave;
+//! 2. adds the n-gram's back-off weight to the score of the next token, whose context it is. That
+//!    stands unless the next token finds a longer n-gram, at the next level;
+//! 3. starts that search, in its own row, if the next token was found at this level too.
+//!
+//! Searches are kept last token first, so that a token's step 1 comes before it receives step 2.
 
-use super::state::Score;
-use super::{Entry, Level, Table, View, with_view};
+use std::hint::select_unpredictable;
+
+use super::level::{ContextSlot, Entry, PackedLevel};
+use super::score::Score;
+use super::{Table, View, with_view};
+use crate::engine::branchless::push_if;
 use crate::engine::id::{BOS, Id};
 use crate::engine::trie::search::Probe;
 use crate::float::Float;
-use std::hint::select_unpredictable;
+
+/// Enough tokens for their cache misses to overlap, and few enough for what they load to stay in
+/// cache. It is more than the longest context, so that each block gets further than the last.
+const LONG_BLOCK: usize = 256;
+
+/// For text that fits in one. Setting up a long block would take longer than scoring it.
+const SHORT_BLOCK: usize = 32;
 
 impl<F: Float> Table<F> {
     pub(crate) fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
-        // Setting up a full block would take longer than scoring a short line.
-        match ids.len() {
-            ..=32 => self.score_blocks::<32>(ids, scores),
-            _ => self.score_blocks::<256>(ids, scores),
+        if ids.len() <= SHORT_BLOCK {
+            self.score_blocks::<SHORT_BLOCK>(ids, scores);
+        } else {
+            self.score_blocks::<LONG_BLOCK>(ids, scores);
         }
     }
 
     fn score_blocks<const BLOCK: usize>(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
         scores.clear();
         scores.reserve(ids.len());
-        let mut block = Block {
-            probes: [Probe::default(); BLOCK],
-            scores: [[Score::default(); BLOCK]; 3],
-            full: [[false; BLOCK]; 3],
-        };
+        let mut block = Block::<F, BLOCK>::new();
         while scores.len() < ids.len() {
             // Each block repeats the end of the one before, for context.
             let overlap = scores.len().min(self.order() - 1);
-            let ids = &ids[scores.len() - overlap..];
-            let ids = &ids[..ids.len().min(BLOCK)];
-            match self.usual() {
-                Some(view) => view.score_block(ids, &mut block),
-                None => with_view!(self, |view| view.score_block(ids, &mut block)),
-            }
-            let fresh = block.scores[0].iter().zip(ids).skip(overlap);
+            let rest = &ids[scores.len() - overlap..];
+            let ids = &rest[..rest.len().min(BLOCK)];
+            debug_assert!(ids.len() > overlap);
+            with_view!(self, |view| view.score_block(ids, &mut block));
+            let fresh = block.scores.values().iter().zip(ids).skip(overlap);
             scores.extend(
                 fresh.map(|(&score, &id)| select_unpredictable(id == BOS, Score::default(), score)),
             );
@@ -42,101 +56,150 @@ impl<F: Float> Table<F> {
     }
 }
 
-/// Tokens that go through the levels together: enough for their cache misses to overlap, and few
-/// enough for what they load to stay in cache. Only the first array of three is read.
+/// The work on up to `BLOCK` consecutive tokens.
 struct Block<F, const BLOCK: usize> {
+    /// The first `searches` are those of the present level, by falling [`Probe::position`].
     probes: [Probe; BLOCK],
-    scores: [[Score<F>; BLOCK]; 3],
-    /// Whether each token follows a full context that was seen.
-    full: [[bool; BLOCK]; 3],
+    searches: usize,
+    scores: ByPosition<Score<F>, BLOCK>,
+    /// Whether each token follows a full context that was seen. Only MLE needs it.
+    is_defined: ByPosition<bool, BLOCK>,
+}
+
+impl<F: Float, const BLOCK: usize> Block<F, BLOCK> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self {
+            probes: [Probe::default(); BLOCK],
+            searches: 0,
+            scores: ByPosition::default(),
+            is_defined: ByPosition::default(),
+        }
+    }
+}
+
+/// A value for each position of a block, which a search can write whether or not it succeeded.
+///
+/// Success cannot be predicted, so there is no branch on it: a failed search writes to the second
+/// array, which nothing reads. The third is for the position after the last of the second.
+struct ByPosition<V, const BLOCK: usize>([[V; BLOCK]; 3]);
+
+impl<V: Copy + Default, const BLOCK: usize> Default for ByPosition<V, BLOCK> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self([[V::default(); BLOCK]; 3])
+    }
+}
+
+impl<V, const BLOCK: usize> ByPosition<V, BLOCK> {
+    #[inline(always)]
+    fn values(&mut self) -> &mut [V; BLOCK] {
+        &mut self.0[0]
+    }
+
+    /// The values at `position` and after it if `found`, and otherwise two that are discarded.
+    #[inline(always)]
+    fn pair_or_discard(&mut self, position: u32, found: bool) -> &mut [V; 2] {
+        debug_assert!((position as usize) < BLOCK);
+        let at = position as usize + usize::from(!found) * BLOCK;
+        // The remainder changes nothing, and stands in for a bounds check.
+        let from_there = &mut self.0.as_flattened_mut()[at % (2 * BLOCK)..];
+        from_there.first_chunk_mut().expect("the third array follows")
+    }
 }
 
 impl<L> View<'_, L> {
-    /// Scores `ids` level by level.
+    /// Leaves the scores of `ids` in `block`.
     #[inline(always)]
     fn score_block<F: Float, const BLOCK: usize>(&self, ids: &[Id], block: &mut Block<F, BLOCK>)
     where
-        L: Level<F>,
+        L: PackedLevel<F>,
     {
-        let image = self.image;
-        let first = self.levels[0];
+        let bytes = self.bytes;
+        block.scores.values()[..ids.len()].fill(Score::impossible());
+        if self.seen_contexts_only {
+            block.is_defined.values().fill(false);
+        }
+
+        // A unigram's slot is its id, so these searches have nothing to look through.
+        let unigrams = self.levels[0];
         for ((position, &id), probe) in ids.iter().enumerate().rev().zip(&mut block.probes) {
             *probe = Probe { start: id, len: 1, word: id, position: position as u32 };
         }
-        ids.iter().for_each(|&id| first.prefetch_slot(image, id));
-        block.scores[0][..ids.len()].fill(Score::new(F::neg_infinity(), 0));
-        if self.partial {
-            block.full[0].fill(false);
-        }
-        let mut probes = self.pass(0, ids.len(), block, |probe| {
-            (probe.word < first.slots(), first.entry(image, probe.word))
+        block.searches = ids.len();
+        ids.iter().for_each(|&id| unigrams.prefetch_slot(bytes, id));
+        self.finish_level(0, block, |probe| {
+            (probe.word < unigrams.slots(), unigrams.entry(bytes, probe.word))
         });
+
         for (level, &this) in self.levels.iter().enumerate().skip(1) {
-            block.probes[..probes].iter().for_each(|probe| this.prefetch(image, probe));
-            this.narrow_all(image, &mut block.probes[..probes]);
-            probes = self.pass(
+            let probes = &mut block.probes[..block.searches];
+            probes.iter().for_each(|probe| this.prefetch(bytes, probe));
+            this.narrow_all(bytes, probes);
+            self.finish_level(
                 level,
-                probes,
                 block,
                 #[inline(always)]
-                |probe| this.finish(image, probe),
+                |probe| this.finish(bytes, probe),
             );
         }
-        if self.partial {
-            let lacking = block.scores[0].iter_mut().zip(block.full[0]).filter(|(_, full)| !full);
-            lacking.for_each(|(score, _)| *score = Score::undefined());
+
+        if self.seen_contexts_only {
+            for (score, is_defined) in
+                block.scores.values().iter_mut().zip(block.is_defined.values())
+            {
+                if !*is_defined {
+                    *score = Score::undefined();
+                }
+            }
         }
     }
 
-    /// Ends the first `count` searches, which are in `level`, and replaces them by those of the
-    /// next level, whose number it returns. No branch depends on the text: a search that fails
-    /// writes where nothing is read. Tokens come last first, so that a context's back-off weight
-    /// is added after the next token's match.
+    /// Ends the searches of `level`, and replaces them by those of the next.
     #[inline(always)]
-    fn pass<F: Float, const BLOCK: usize>(
+    fn finish_level<F: Float, const BLOCK: usize>(
         &self,
         level: usize,
-        count: usize,
         block: &mut Block<F, BLOCK>,
         finish: impl Fn(&Probe) -> (bool, Entry<F>),
-    ) -> usize
-    where
-        L: Level<F>,
+    ) where
+        L: PackedLevel<F>,
     {
-        let Block { probes, scores, full } = block;
-        let scores = scores.as_flattened_mut();
-        let full = full.as_flattened_mut();
-        let place = |probe: &Probe, found: bool| {
-            (probe.position as usize + usize::from(!found) * BLOCK) % (2 * BLOCK)
-        };
-        let Some(&next) = self.levels.get(level + 1) else {
-            for probe in &probes[..count] {
+        let Some(&above) = self.levels.get(level + 1) else {
+            // The longest n-grams are no contexts, so they take step 1 alone.
+            for probe in &block.probes[..block.searches] {
                 let (found, entry) = finish(probe);
-                scores[place(probe, found)] = Score::new(entry.ln_prob, level + 1);
+                let [score, _] = block.scores.pair_or_discard(probe.position, found);
+                *score = Score::new(entry.ln_prob, level + 1);
             }
-            return 0;
+            return;
         };
-        // The search before this one, which is for a later token, and where its score went.
-        let mut later = Probe::default();
-        let mut later_place = 0;
-        let mut searches = 0;
-        for at in 0..count {
-            let probe = probes[at % BLOCK];
+        // The token of the search before, which is later in the text. Its position is zero, which
+        // follows no other, unless it may end a longer n-gram.
+        let mut later_word = BOS;
+        let mut later_position = 0;
+        let mut new_searches = 0;
+        for index in 0..block.searches.min(BLOCK) {
+            let probe = block.probes[index];
             let (found, entry) = finish(&probe);
-            let place = place(&probe, found);
             let context = entry.context;
-            scores[place] = Score::new(entry.ln_prob, level + 1);
-            scores[place + 1].ln_prob = scores[place + 1].ln_prob + context.ln_backoff;
-            if self.partial {
-                full[place + 1] |= self.is_full(level, entry.slot, context.row);
+
+            let [score, next_score] = block.scores.pair_or_discard(probe.position, found);
+            *score = Score::new(entry.ln_prob, level + 1);
+            next_score.ln_prob = next_score.ln_prob + context.ln_backoff;
+            if self.seen_contexts_only {
+                let [_, next_is_defined] = block.is_defined.pair_or_discard(probe.position, found);
+                *next_is_defined |= self.is_full(level, ContextSlot::new(entry.slot), context.row);
             }
-            let search = (place + 1 == later_place) & (context.row.len > 0);
-            probes[searches % BLOCK] =
-                Probe { position: later.position, ..next.begin(context.row, later.word) };
-            searches += usize::from(search);
-            later = probe;
-            later_place = select_unpredictable(found & (probe.word != BOS), place, 0);
+
+            // New searches overwrite old ones, which are ahead of them and so already read.
+            let extends = found & (probe.position + 1 == later_position) & (context.row.len > 0);
+            let search = Probe { position: later_position, ..above.begin(context.row, later_word) };
+            push_if(&mut block.probes, &mut new_searches, search, extends);
+
+            later_word = probe.word;
+            later_position = select_unpredictable(found & (probe.word != BOS), probe.position, 0);
         }
-        searches
+        block.searches = new_searches;
     }
 }

@@ -1,183 +1,191 @@
 //! The next-token distribution after a state, as a stack of rows.
 //!
-//! The rows of a state's contexts are *tiers*, from the longest context down to the unigrams.
-//! Each tier's words are among those of the next, and a word's probability comes from the first
-//! tier that has it. So prediction and sampling need not visit the whole vocabulary.
+//! A state has a row at each level: that of all unigrams, then that of each of its contexts. Each
+//! row's words are among those of the row below, and a word's probability comes from the highest
+//! row that has it. So prediction and sampling need not visit the whole vocabulary.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::ops::Range;
+use std::sync::{Arc, PoisonError};
 
-use foldhash::HashMap;
-
-use super::state::{Prediction, Score, State, keep_best};
-use super::{Context, Level, Row, Table, with_view};
+use super::level::{Context, PackedLevel, SlotRange};
+use super::score::{Prediction, Score, keep_best};
+use super::state::State;
+use super::{RowKey, Table, with_view};
 use crate::engine::id::{BOS, Id};
-use crate::engine::trie::union::Rows;
+use crate::engine::trie::union::Mergeable;
 use crate::float::Float;
 
 /// Rows with more slots than this are worth preparing once and keeping.
 const SMALL_ROW: u32 = 24;
 
-/// Identifies a row within its table.
-pub(crate) type RowKey = (usize, u32);
-
-/// The large rows that have been asked for, in rank order.
-pub(super) type Rankings<F> = RwLock<HashMap<RowKey, Arc<[Prediction<F>]>>>;
-
 /// See the module. Public only because a hidden trait method returns it.
-pub struct Tiers<'a, F> {
+pub struct ContextRows<'a, F> {
     table: &'a Table<F>,
-    /// The row and back-off weight of each level's context, from level 0, which has none.
-    rows: Vec<(Row, F)>,
+    /// The context whose row is in each level. That of level 0 is empty, and has no weight.
+    contexts: Vec<Context<F>>,
     first_outcome: Id,
 }
 
-impl<F> std::fmt::Debug for Tiers<'_, F> {
+impl<F> std::fmt::Debug for ContextRows<'_, F> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Tiers").finish_non_exhaustive()
+        f.debug_struct("ContextRows").finish_non_exhaustive()
     }
 }
 
 impl<F: Float> Table<F> {
     /// `None` if the context has no distribution.
-    pub(crate) fn tiers(&self, state: &State, first_outcome: Id) -> Option<Tiers<'_, F>> {
-        let (contexts, len) = state.expand(&self.shape, &self.image);
-        let mut rows = Vec::with_capacity(len + 1);
-        rows.push((Row { start: 0, len: self.slots(0) as u32 }, F::zero()));
-        rows.extend(
-            (0..len)
-                .map(|level| {
-                    with_view!(self, |view| view.levels[level].held(view.image, contexts[level]))
-                })
-                .map(|c: Context<F>| (c.row, c.ln_backoff)),
-        );
-        let full = || {
-            len > 0
-                && with_view!(self, |view| view.is_full(
-                    len - 1,
-                    contexts[len - 1].wrapping_sub(1),
-                    rows[len].0
-                ))
-        };
-        (!self.partial || full()).then_some(Tiers { table: self, rows, first_outcome })
+    pub(crate) fn context_rows(
+        &self,
+        state: &State,
+        first_outcome: Id,
+    ) -> Option<ContextRows<'_, F>> {
+        let remembered = state.contexts(&self.shape, &self.bytes);
+        let unigrams = SlotRange { start: 0, len: self.slots(0) as u32 };
+        let mut contexts = Vec::with_capacity(remembered.len + 1);
+        contexts.push(Context { row: unigrams, ln_backoff: F::zero() });
+        let mut longest_is_full = false;
+        with_view!(self, |view| {
+            for (level, &slot) in remembered.slots[..remembered.len].iter().enumerate() {
+                let context: Context<F> = view.levels[level].context_at(view.bytes, slot);
+                longest_is_full = view.is_full(level, slot, context.row);
+                contexts.push(context);
+            }
+        });
+        let is_defined = longest_is_full || !self.seen_contexts_only;
+        is_defined.then_some(ContextRows { table: self, contexts, first_outcome })
     }
 }
 
-impl<F: Float> Tiers<'_, F> {
-    /// The levels that have a tier.
-    pub(crate) fn levels(&self) -> std::ops::Range<usize> {
-        0..self.rows.len()
+impl<F: Float> ContextRows<'_, F> {
+    /// The levels that have a row.
+    pub(crate) fn levels(&self) -> Range<usize> {
+        0..self.contexts.len()
     }
 
     /// What identifies the row of `level`, if it is large.
     pub(crate) fn key(&self, level: usize) -> Option<RowKey> {
-        let row = self.rows[level].0;
+        let row = self.contexts[level].row;
         (row.len > SMALL_ROW).then_some((level, row.start))
     }
 
-    /// The log back-off weights that apply to the tier of `level`.
+    /// The log back-off weights that apply to the row of `level`.
     #[inline]
     pub(crate) fn ln_backoffs(&self, level: usize) -> impl Iterator<Item = F> {
-        self.rows[level + 1..].iter().map(|&(_, ln_backoff)| ln_backoff)
+        self.contexts[level + 1..].iter().map(|context| context.ln_backoff)
     }
 
-    /// A stored weight of `level` as a score, summed in the order in which scoring sums it.
+    /// An entry of `level` with its back-off weights, summed in the order in which scoring sums.
     #[inline]
-    fn score(&self, level: usize, stored: F) -> F {
-        self.ln_backoffs(level).fold(stored, |sum, ln_backoff| sum + ln_backoff)
+    fn backed_off(&self, level: usize, entry: Prediction<F>) -> Prediction<F> {
+        let ln_prob = self.ln_backoffs(level).fold(entry.ln_prob, |sum, weight| sum + weight);
+        Prediction { ln_prob, ..entry }
     }
 
-    /// The words of a tier, with their stored weights.
+    /// The words of a row, with their stored weights.
     #[inline]
     pub(crate) fn entries(&self, level: usize) -> impl Iterator<Item = Prediction<F>> {
         let table = self.table;
-        let ids = self.table.slots(0) as Id;
         let first = if level == 0 { self.first_outcome } else { BOS + 1 };
-        table.slots_of(level, self.rows[level].0).filter_map(move |slot| {
+        let outcomes = first..table.slots(0) as Id;
+        table.slots_of(level, self.contexts[level].row).filter_map(move |slot| {
             let id = if level == 0 { slot as Id } else { table.word(level, slot) };
-            (first..ids)
+            outcomes
                 .contains(&id)
                 .then(|| Prediction { id, ln_prob: table.ln_prob(level, slot as u32) })
         })
     }
 
-    /// The stored weight of `id` in the tier of `level`, if there is such a tier and it has one.
+    /// The stored weight of `id` in the row of `level`, if there is such a row and it has one.
     #[inline]
     pub(crate) fn stored(&self, level: usize, id: Id) -> Option<F> {
-        let &(row, _) = self.rows.get(level).filter(|_| level == 0 || id != BOS)?;
-        if level == 0 { Some(self.table.ln_prob(0, id)) } else { self.table.find(level, row, id) }
+        match level {
+            0 => Some(self.table.ln_prob(0, id)),
+            _ if id == BOS => None,
+            _ => self.table.find(level, self.contexts.get(level)?.row, id),
+        }
     }
 
     /// Writes the score of each outcome at its id.
     pub(crate) fn fill(&self, scores: &mut [Score<F>]) {
         for level in self.levels() {
             for entry in self.entries(level) {
-                scores[entry.id as usize] = Score::new(self.score(level, entry.ln_prob), level + 1);
+                scores[entry.id as usize] =
+                    Score::new(self.backed_off(level, entry).ln_prob, level + 1);
             }
         }
-    }
-
-    fn ranking(&self, key: RowKey) -> Arc<[Prediction<F>]> {
-        let rankings = &self.table.rankings;
-        if let Some(ranking) = rankings.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-            return Arc::clone(ranking);
-        }
-        let mut entries: Vec<_> = self.entries(key.0).collect();
-        entries.sort_unstable_by(Prediction::rank);
-        let mut rankings = rankings.write().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(rankings.entry(key).or_insert(entries.into()))
     }
 
     /// The `k` likeliest `wanted` outcomes whose probability is above zero, in rank order.
     pub(crate) fn top_k(&self, k: usize, wanted: impl Fn(Id) -> bool) -> Vec<Prediction<F>> {
         let mut best: Vec<Prediction<F>> = Vec::new();
-        for level in self.levels().rev().filter(|_| k > 0) {
-            let bar = best.get(k - 1).map_or(F::min_value(), |worst| worst.ln_prob);
-            let scored = |entry: &Prediction<F>| Prediction {
-                ln_prob: self.score(level, entry.ln_prob),
-                ..*entry
-            };
-            let counts = |entry: &Prediction<F>| {
-                wanted(entry.id) && self.stored(level + 1, entry.id).is_none()
-            };
+        if k == 0 {
+            return best;
+        }
+        for level in self.levels().rev() {
+            let to_beat = best.get(k - 1).map_or(F::min_value(), |worst| worst.ln_prob);
+            let is_candidate = |id| wanted(id) && self.stored(level + 1, id).is_none();
             match self.key(level) {
-                None => best.extend(
-                    self.entries(level)
-                        .map(|e| scored(&e))
-                        .filter(|e| e.ln_prob >= bar && counts(e)),
-                ),
-                Some(key) => {
-                    let ranking = self.ranking(key);
-                    let mut bar = bar;
-                    let mut taken = 0;
-                    // Different stored weights can round to one score, so ties are settled by
-                    // taking the first `k` of each stored weight down to the bar.
-                    let mut rest = &ranking[..];
-                    let mut tied = 0;
-                    while let Some(entry) =
-                        rest.first().filter(|entry| scored(entry).ln_prob >= bar)
-                    {
-                        if counts(entry) {
-                            best.push(scored(entry));
-                            taken = taken + 1;
-                            tied = tied + 1;
-                            bar = if taken == k { scored(entry).ln_prob } else { bar };
-                        }
-                        let skip = if tied == k {
-                            rest.partition_point(|e| e.ln_prob == entry.ln_prob)
-                        } else {
-                            1
-                        };
-                        rest = &rest[skip.max(1)..];
-                        tied = if rest.first().is_some_and(|next| next.ln_prob == entry.ln_prob) {
-                            tied
-                        } else {
-                            0
-                        };
-                    }
+                Some(key) => self.take_best(key, k, to_beat, is_candidate, &mut best),
+                None => {
+                    let entries = self.entries(level).map(|entry| self.backed_off(level, entry));
+                    best.extend(
+                        entries.filter(|entry| entry.ln_prob >= to_beat && is_candidate(entry.id)),
+                    );
                 }
             }
             keep_best(&mut best, k);
         }
         best
+    }
+
+    /// Appends the candidates of a large row that reach `to_beat` and may be among its best `k`.
+    ///
+    /// Different stored weights can round to one score, and then ids decide. So up to `k` are taken
+    /// of each stored weight whose score is that of the `k`th.
+    fn take_best(
+        &self,
+        key @ (level, _): RowKey,
+        k: usize,
+        mut to_beat: F,
+        is_candidate: impl Fn(Id) -> bool,
+        best: &mut Vec<Prediction<F>>,
+    ) {
+        let ranking = self.ranking(key);
+        let mut rest = &ranking[..];
+        let mut taken = 0;
+        let mut taken_of_this_weight = 0;
+        while let Some(&entry) = rest.split_off_first() {
+            let scored = self.backed_off(level, entry);
+            if scored.ln_prob.is_nan() || scored.ln_prob < to_beat {
+                break;
+            }
+            if is_candidate(entry.id) {
+                best.push(scored);
+                taken += 1;
+                taken_of_this_weight += 1;
+                if taken == k {
+                    to_beat = scored.ln_prob;
+                }
+            }
+            let has_this_weight = |other: &Prediction<F>| other.ln_prob == entry.ln_prob;
+            if taken_of_this_weight == k {
+                rest = &rest[rest.partition_point(has_this_weight)..];
+            }
+            if !rest.first().is_some_and(has_this_weight) {
+                taken_of_this_weight = 0;
+            }
+        }
+    }
+
+    /// The entries of a large row in rank order, which the table keeps once they are sorted.
+    fn ranking(&self, key @ (level, _): RowKey) -> Arc<[Prediction<F>]> {
+        let rankings = &self.table.rankings;
+        if let Some(ranking) = rankings.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Arc::clone(ranking);
+        }
+        let mut entries: Vec<_> = self.entries(level).collect();
+        entries.sort_unstable_by(Prediction::rank);
+        let mut rankings = rankings.write().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(rankings.entry(key).or_insert(entries.into()))
     }
 }

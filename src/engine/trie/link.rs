@@ -10,7 +10,7 @@ use super::search::{Probe, narrow};
 use super::{ABSENT, Level, Trie, lacks_shorter_forms};
 use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::{Join, Lookup};
-use crate::engine::runtime::memory::prefetch;
+use crate::engine::runtime::memory::{PREFETCH_GROUP, prefetch};
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::Result;
 
@@ -85,7 +85,8 @@ impl Trie {
     }
 }
 
-pub(crate) struct Rows<'a> {
+/// Consecutive rows of a level, in memory.
+pub(crate) struct RowWindow<'a> {
     first_row: usize,
     starts: Cow<'a, [u32]>,
     words: Cow<'a, [u32]>,
@@ -94,8 +95,11 @@ pub(crate) struct Rows<'a> {
 impl Level {
     /// Appends the answer to each of `queries`, from the whole level.
     pub(crate) fn find_all(&self, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
-        let rows =
-            Rows { first_row: 0, starts: self.starts[..].into(), words: self.words[..].into() };
+        let rows = RowWindow {
+            first_row: 0,
+            starts: self.starts[..].into(),
+            words: self.words[..].into(),
+        };
         <&Self>::answer(&rows, queries, answers);
     }
 }
@@ -105,7 +109,7 @@ impl Level {
 impl<'a> Lookup for &'a Level {
     type Query = [u32; 2];
     type Answer = u32;
-    type Window = Rows<'a>;
+    type Window = RowWindow<'a>;
 
     fn key([parent, _]: &[u32; 2]) -> usize {
         if *parent == ABSENT { 0 } else { *parent as usize }
@@ -117,20 +121,20 @@ impl<'a> Lookup for &'a Level {
         Ok(self.cut(size, workspace)?.into_iter().map(|chunk| chunk.rows).collect())
     }
 
-    fn load(&self, rows: Range<usize>, workspace: &Workspace) -> Result<Rows<'a>> {
+    fn load(&self, rows: Range<usize>, workspace: &Workspace) -> Result<RowWindow<'a>> {
         let (starts, words) = rayon::join(
             || self.starts.load(rows.start..rows.end + 1, workspace),
             || self.words.load(self.entries(rows.clone()), workspace),
         );
-        Ok(Rows { first_row: rows.start, starts: starts?, words: words? })
+        Ok(RowWindow { first_row: rows.start, starts: starts?, words: words? })
     }
 
-    fn answer(rows: &Rows<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
+    fn answer(rows: &RowWindow<'a>, queries: &[[u32; 2]], answers: &mut Vec<u32>) {
         let starts = &rows.starts[..];
         let words = &rows.words[..];
         let first = starts[0];
-        let mut probes = [Probe::default(); 256];
-        for group in queries.chunks(256) {
+        let mut probes = [Probe::default(); PREFETCH_GROUP];
+        for group in queries.chunks(PREFETCH_GROUP) {
             let probes = &mut probes[..group.len()];
             group
                 .iter()

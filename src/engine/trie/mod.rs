@@ -7,10 +7,13 @@
 
 pub(crate) mod link;
 pub(crate) mod retain;
+pub(crate) mod run;
 pub(crate) mod search;
 mod sort;
 pub(crate) mod sorter;
 pub(crate) mod tally;
+#[cfg(test)]
+pub(crate) mod tests;
 pub(crate) mod union;
 
 use std::ops::Range;
@@ -51,6 +54,8 @@ pub(crate) fn lacks_shorter_forms() -> Error {
     )
 }
 
+/// # Invariants
+/// Level 0 has one row, and each later level has one for every n-gram of the level below.
 pub(crate) struct Trie {
     pub(crate) levels: Vec<Level>,
     pub(crate) workspace: Workspace,
@@ -58,6 +63,10 @@ pub(crate) struct Trie {
     links: OnceLock<Vec<Column<u32>>>,
 }
 
+/// The n-grams of one length.
+///
+/// # Invariants
+/// `starts` goes from zero to the length of `words` and never falls. Within a row the words rise.
 pub(crate) struct Level {
     pub(crate) words: Column<Id>,
     /// Where each row starts in `words`, and where the last one ends.
@@ -153,6 +162,10 @@ impl Level {
 
 impl Trie {
     pub(crate) fn new(levels: Vec<Level>, workspace: &Workspace) -> Self {
+        debug_assert_eq!(levels[0].starts.len(), 2);
+        debug_assert!(
+            levels.array_windows().all(|[below, this]| this.starts.len() == below.len() + 1)
+        );
         Self { levels, workspace: workspace.clone(), links: OnceLock::new() }
     }
 
@@ -243,6 +256,7 @@ impl LevelBuilder {
         if self.len() + words.len() > MAX_NGRAMS {
             return Err(too_many(self.level));
         }
+        debug_assert!(rows_are_sorted(starts, words));
         let before = self.len() as u32;
         starts.iter_mut().for_each(|start| *start += before);
         self.starts.push(starts)?;
@@ -253,6 +267,13 @@ impl LevelBuilder {
         self.starts.push(&[self.words.len() as u32])?;
         Ok(Level { words: self.words.finish()?, starts: self.starts.finish()? })
     }
+}
+
+/// Whether `starts` never falls, and `words` rises everywhere else.
+fn rows_are_sorted(starts: &[u32], words: &[Id]) -> bool {
+    let mut falls = (1..words.len()).filter(|&at| words[at] <= words[at - 1]);
+    let mut later_starts = starts.iter();
+    starts.is_sorted() && falls.all(|at| later_starts.any(|&start| start as usize == at))
 }
 
 impl Level {

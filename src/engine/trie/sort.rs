@@ -1,82 +1,127 @@
 //! Sorting n-grams that are in memory into a trie.
 //!
 //! Positions are dealt into a bucket for each first word. Each bucket is sorted by the words
-//! that follow, packed into one integer, and all orders are read off in one scan.
+//! that follow, packed into one integer, and all orders are read off in one scan: in sorted order,
+//! an n-gram is new exactly where the words up to its last differ from those of the key before.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::tally::{Tally, TallyBuilder, add};
+use super::run::Run;
+use super::tally::{TallyBuilder, add};
 use super::{Level, LevelBuilder, Trie};
 use crate::engine::id::{BOS, Id};
 use crate::engine::runtime::column::ranges;
 use crate::engine::runtime::join::{atomic_zeros, from_atomics};
-use crate::engine::runtime::memory::prefetch;
+use crate::engine::runtime::memory::{PREFETCH_GROUP, prefetch};
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::Result;
 
-/// Bits of a sort key that hold words. The other 32 hold the position.
-const KEY_BITS: usize = 96;
+/// Buckets up to this long need too little memory to count.
+const SMALL_BUCKET: usize = 1024;
 
-/// A trie with a number for each n-gram.
-#[derive(Clone)]
-pub(crate) struct Run {
-    pub(crate) trie: Arc<Trie>,
-    pub(crate) tallies: Arc<[Tally]>,
-}
-
-impl Run {
-    pub(crate) fn new(trie: Trie, tallies: Vec<TallyBuilder>) -> Result<Self> {
-        let tallies = tallies.into_iter().map(TallyBuilder::finish).collect::<Result<_>>()?;
-        Ok(Self { trie: Arc::new(trie), tallies })
-    }
-}
-
-/// What to sort. An n-gram runs from its position up to the next BOS, and `ids` ends in enough
-/// BOS for the longest.
+/// What to sort.
+///
+/// # Invariants
+/// An n-gram runs from its position up to the next BOS, and `ids` ends in `order` of them. Every
+/// word is below `vocabulary_len`.
 #[derive(Clone, Copy)]
-pub(super) struct Pile<'a> {
+pub(super) struct Unsorted<'a> {
     pub(super) ids: &'a [Id],
-    /// Where listed n-grams start. Each is followed by BOS and its number, as [`push_number`]
+    /// Where listed n-grams start. Each is followed by BOS and its count, as [`push_count`]
     /// writes it. With `None`, `ids` is text and every n-gram at every position counts once.
     pub(super) listed: Option<&'a [u32]>,
     pub(super) order: usize,
     pub(super) vocabulary_len: usize,
 }
 
-pub(super) fn push_number(ids: &mut Vec<Id>, number: u64) {
-    match u32::try_from(number) {
+/// Appends a count as one number, or if it is large, as a marker and its two halves.
+pub(super) fn push_count(ids: &mut Vec<Id>, count: u64) {
+    match u32::try_from(count) {
         Ok(small) if small < u32::MAX => ids.push(small),
-        _ => ids.extend([u32::MAX, number as u32, (number >> 32) as u32]),
+        _ => ids.extend([u32::MAX, count as u32, (count >> 32) as u32]),
     }
 }
 
-fn read_number(ids: &[Id]) -> u64 {
+fn read_count(ids: &[Id]) -> u64 {
     match ids[0] {
         u32::MAX => u64::from(ids[1]) | u64::from(ids[2]) << 32,
         small => small.into(),
     }
 }
 
-/// The new n-grams of one level from one job.
+/// A position, below some of the words there. The first word is highest, and those past the end of
+/// the n-gram are BOS, which is zero. So keys sort as their n-grams do, the shorter first.
+#[derive(Clone, Copy)]
+struct SortKey(u128);
+
+impl SortKey {
+    const WORDS_BITS: usize = 96;
+
+    #[inline(always)]
+    fn new(words: u128, position: usize) -> Self {
+        debug_assert_eq!(words >> Self::WORDS_BITS, 0);
+        Self(words << 32 | position as u128)
+    }
+
+    #[inline(always)]
+    fn words(self) -> u128 {
+        self.0 >> 32
+    }
+
+    #[inline(always)]
+    fn position(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+/// The n-grams of one level that some buckets give.
 #[derive(Default)]
 struct Fragment {
     words: Vec<Id>,
-    numbers: Vec<u64>,
+    counts: Vec<u64>,
     /// Where the row of each starts in the next level's fragment.
-    rows: Vec<u32>,
+    row_starts: Vec<u32>,
 }
 
 #[derive(Default)]
-struct Job {
-    keys: Vec<u128>,
-    levels: Vec<Fragment>,
+struct SortBuffers {
+    keys: Vec<SortKey>,
+    /// One for each level, and an empty one above.
+    fragments: Vec<Fragment>,
 }
 
-impl Pile<'_> {
+/// Positions, grouped by their first word.
+struct Buckets {
+    /// Where the bucket of each word starts, and where the last one ends.
+    starts: Vec<u32>,
+    positions: Vec<u32>,
+}
+
+impl Buckets {
+    /// Where the buckets of `words` are.
+    fn range(&self, words: Range<usize>) -> Range<usize> {
+        self.starts[words.start] as usize..self.starts[words.end] as usize
+    }
+
+    /// Cuts the words into ranges, each of which reaches `size` with its positions.
+    fn cut(&self, size: usize) -> Vec<Range<usize>> {
+        let words = self.starts.len() - 1;
+        let mut pieces = Vec::new();
+        let mut first = 0;
+        for end in 1..=words {
+            if self.range(first..end).len() + end - first >= size || end == words {
+                pieces.push(first..end);
+                first = end;
+            }
+        }
+        pieces
+    }
+}
+
+impl Unsorted<'_> {
     /// Sorts the given positions, or listed n-grams, into runs. There is one run unless the
     /// largest buckets need more than `spare` bytes.
     pub(super) fn sort(
@@ -86,180 +131,205 @@ impl Pile<'_> {
         workspace: &Workspace,
         runs: &mut Vec<Run>,
     ) -> Result<()> {
-        let threads = rayon::current_num_threads();
-        let shares = threads.min(items.len() / (2 * self.vocabulary_len + 4096)).max(1);
-        let shares: Vec<_> = ranges(items.len(), items.len().div_ceil(shares).max(1))
+        debug_assert!(self.ids.iter().rev().take(self.order).all(|&id| id == BOS));
+        match self.deal(items.clone(), spare) {
+            Some(buckets) => runs.push(self.sort_buckets(&buckets, workspace)?),
+            None => {
+                let middle = items.start + items.len() / 2;
+                self.sort(items.start..middle, spare, workspace, runs)?;
+                self.sort(middle..items.end, spare, workspace, runs)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A counting sort by first word, or `None` if the buckets would be too large for `spare`.
+    fn deal(&self, items: Range<usize>, spare: usize) -> Option<Buckets> {
+        // Each thread needs a number for every word, so a short text gets fewer threads.
+        let worthwhile = items.len() / (2 * self.vocabulary_len + 4096);
+        let threads = rayon::current_num_threads().min(worthwhile).max(1);
+        let stretches: Vec<_> = ranges(items.len(), items.len().div_ceil(threads).max(1))
             .into_iter()
-            .map(|share| items.start + share.start..items.start + share.end)
+            .map(|stretch| items.start + stretch.start..items.start + stretch.end)
             .collect();
-        let sizes = shares.par_iter().map(|share| {
+        let sizes = stretches.par_iter().map(|stretch| {
             let mut sizes = vec![0u32; self.vocabulary_len];
-            self.positions(share.clone(), |at| sizes[self.ids[at] as usize] += 1);
+            self.for_each_position(stretch.clone(), |at| sizes[self.ids[at] as usize] += 1);
             sizes
         });
-        // Each share's sizes become the places where it writes in each bucket.
-        let mut cursors: Vec<Vec<u32>> = sizes.collect();
-        let mut buckets = vec![0u32; self.vocabulary_len + 1];
-        for word in 0..self.vocabulary_len {
-            let place =
-                |at: u32, share: &mut Vec<u32>| at + std::mem::replace(&mut share[word], at);
-            buckets[word + 1] = cursors.iter_mut().fold(buckets[word], place);
-        }
 
-        let mut large: Vec<usize> = buckets
-            .windows(2)
-            .map(|ends| (ends[1] - ends[0]) as usize)
-            .filter(|&len| len > 1024)
-            .collect();
-        large.sort_unstable();
-        if large.iter().rev().take(threads + 1).sum::<usize>() * (16 + 8 * self.order) > spare {
-            drop((cursors, buckets));
-            let middle = items.start + items.len() / 2;
-            self.sort(items.start..middle, spare, workspace, runs)?;
-            return self.sort(middle..items.end, spare, workspace, runs);
+        // Each stretch's sizes become the places where it writes in each bucket.
+        let mut cursors: Vec<Vec<u32>> = sizes.collect();
+        let mut starts = vec![0u32; self.vocabulary_len + 1];
+        let mut filled = 0;
+        for word in 0..self.vocabulary_len {
+            for cursors in &mut cursors {
+                let size = cursors[word];
+                cursors[word] = filled;
+                filled += size;
+            }
+            starts[word + 1] = filled;
+        }
+        if self.bytes_to_sort(&starts) > spare {
+            return None;
         }
 
         let positions = atomic_zeros(items.len());
-        shares.into_par_iter().zip(cursors).for_each(|(share, mut cursors)| {
-            self.positions(share, |at| {
+        stretches.into_par_iter().zip(cursors).for_each(|(stretch, mut cursors)| {
+            self.for_each_position(stretch, |at| {
                 let cursor = &mut cursors[self.ids[at] as usize];
                 positions[*cursor as usize].store(at as u32, Relaxed);
                 *cursor += 1;
             });
         });
-        runs.push(self.sort_buckets(&buckets, &from_atomics(positions), workspace)?);
-        Ok(())
+        Some(Buckets { starts, positions: from_atomics(positions) })
+    }
+
+    /// The memory for keys and fragments if the largest buckets are all being sorted at once.
+    fn bytes_to_sort(&self, bucket_starts: &[u32]) -> usize {
+        let sizes = bucket_starts.array_windows().map(|[start, end]| (end - start) as usize);
+        let mut large = Vec::from_iter(sizes.filter(|&size| size > SMALL_BUCKET));
+        large.sort_unstable();
+        let at_once: usize = large.iter().rev().take(rayon::current_num_threads() + 1).sum();
+        at_once * (size_of::<SortKey>() + 8 * self.order)
     }
 
     #[inline]
-    fn positions(&self, items: Range<usize>, mut visit: impl FnMut(usize)) {
+    fn for_each_position(&self, items: Range<usize>, mut visit: impl FnMut(usize)) {
         match self.listed {
             Some(starts) => starts[items].iter().for_each(|&at| visit(at as usize)),
             None => items.for_each(visit),
         }
     }
 
-    fn sort_buckets(
-        &self,
-        buckets: &[u32],
-        positions: &[u32],
-        workspace: &Workspace,
-    ) -> Result<Run> {
-        let size = workspace.chunk_len();
-        let mut tasks = Vec::new();
-        let mut first = 0;
-        for end in 1..buckets.len() {
-            if (buckets[end] - buckets[first]) as usize + end - first >= size
-                || end + 1 == buckets.len()
-            {
-                tasks.push(std::mem::replace(&mut first, end)..end);
-            }
-        }
-        let expected = positions.len().min(workspace.room());
-        let mut levels: Vec<_> =
-            (1..self.order).map(|k| LevelBuilder::new(workspace, k, expected)).collect();
+    /// What `positions` equal n-grams add to their count. Listed ones bring their own instead.
+    #[inline]
+    fn occurrences(&self, positions: usize) -> u64 {
+        if self.listed.is_none() { positions as u64 } else { 0 }
+    }
+
+    fn sort_buckets(&self, buckets: &Buckets, workspace: &Workspace) -> Result<Run> {
+        let expected = buckets.positions.len().min(workspace.room());
+        let mut longer_levels: Vec<_> =
+            (1..self.order).map(|level| LevelBuilder::new(workspace, level, expected)).collect();
         let mut tallies: Vec<_> =
             (0..self.order).map(|_| TallyBuilder::new(workspace, expected)).collect();
         workspace.each(
             "Sorting",
-            &tasks,
-            |words, job: &mut Job| {
-                job.levels.resize_with(self.order + 1, Fragment::default);
-                let first = buckets[words.start] as usize;
-                let positions = &positions[first..buckets[words.end] as usize];
-                job.keys.clear();
-                job.keys.extend(positions.iter().map(|&at| u128::from(at)));
-                self.pack(&mut job.keys, 1);
+            &buckets.cut(workspace.chunk_len()),
+            |words, SortBuffers { keys, fragments }| {
+                fragments.resize_with(self.order + 1, Fragment::default);
+                let positions = &buckets.positions[buckets.range(words.clone())];
+                keys.clear();
+                keys.extend(positions.iter().map(|&at| SortKey::new(0, at as usize)));
+                self.load_words(keys, 1);
+                let mut rest = &mut keys[..];
                 for word in words.clone() {
-                    let bucket = buckets[word] as usize - first..buckets[word + 1] as usize - first;
-                    let number = if self.listed.is_none() { bucket.len() as u64 } else { 0 };
-                    open(&mut job.levels, 0, word as Id, number);
-                    self.scan(&mut job.keys[bucket], 1, &mut job.levels)?;
+                    let (bucket, later) = rest.split_at_mut(buckets.range(word..word + 1).len());
+                    begin_ngram(fragments, 0, word as Id, self.occurrences(bucket.len()));
+                    self.scan(bucket, 1, fragments)?;
+                    rest = later;
                 }
                 Ok(())
             },
-            |_, job| {
+            |_, buffers| {
                 for (level, tally) in tallies.iter_mut().enumerate() {
-                    let [this, next] = &mut job.levels[level..level + 2] else { unreachable!() };
-                    tally.push(&this.numbers)?;
-                    if let Some(builder) = levels.get_mut(level) {
-                        builder.push(&mut this.rows, &next.words)?;
+                    let [this, above] =
+                        buffers.fragments.get_disjoint_mut([level, level + 1]).expect("two levels");
+                    tally.push(&this.counts)?;
+                    if let Some(builder) = longer_levels.get_mut(level) {
+                        builder.push(&mut this.row_starts, &above.words)?;
                     }
                     this.words.clear();
-                    this.numbers.clear();
-                    this.rows.clear();
+                    this.counts.clear();
+                    this.row_starts.clear();
                 }
-                if job.keys.len() > (workspace.room() / 1024).max(1 << 15) {
-                    *job = Job::default();
+                // Buffers that a very frequent word has stretched are not worth keeping.
+                if buffers.keys.len() > (workspace.room() / 1024).max(1 << 15) {
+                    *buffers = SortBuffers::default();
                 }
                 Ok(())
             },
         )?;
-        let unigrams = Level::unigrams(self.vocabulary_len, workspace);
-        let levels = [unigrams].into_iter().chain(levels.into_iter().map(LevelBuilder::finish));
-        Run::new(Trie::new(levels.collect::<Result<_>>()?, workspace), tallies)
+        let mut levels = vec![Level::unigrams(self.vocabulary_len, workspace)?];
+        for builder in longer_levels {
+            levels.push(builder.finish()?);
+        }
+        Run::new(Trie::new(levels, workspace), tallies)
     }
 
-    /// The bits in a word, and how many words from `depth` on go in a key.
     #[inline]
-    fn key_shape(&self, depth: usize) -> (usize, usize) {
-        let bits = (self.vocabulary_len - 1).ilog2() as usize + 1;
-        (bits, (KEY_BITS / bits).min(self.order - depth))
+    fn word_bits(&self) -> usize {
+        (self.vocabulary_len - 1).ilog2() as usize + 1
     }
 
-    /// Puts the words from `depth` on above the position in each key, with zeros past the end.
-    fn pack(&self, keys: &mut [u128], depth: usize) {
-        let (bits, width) = self.key_shape(depth);
-        for index in 0..keys.len() {
-            if index % 256 == 0 {
-                for &key in keys[index..].iter().take(256) {
-                    prefetch(self.ids, key as u32 as usize + depth);
-                    prefetch(self.ids, key as u32 as usize + depth + width);
+    /// How many words from `depth` on go in a key.
+    #[inline]
+    fn words_per_key(&self, depth: usize) -> usize {
+        (SortKey::WORDS_BITS / self.word_bits()).min(self.order - depth)
+    }
+
+    /// Gives each key the words of its position from `depth` on.
+    fn load_words(&self, keys: &mut [SortKey], depth: usize) {
+        let word_bits = self.word_bits();
+        let width = self.words_per_key(depth);
+        for group in keys.chunks_mut(PREFETCH_GROUP) {
+            for key in &*group {
+                prefetch(self.ids, key.position() + depth);
+                prefetch(self.ids, key.position() + depth + width);
+            }
+            for key in group {
+                let mut words = 0u128;
+                // All ones up to the first BOS, and zero from there. Where a line ends cannot be
+                // predicted, so this is no branch.
+                let mut within_ngram = Id::MAX;
+                for &word in &self.ids[key.position() + depth..][..width] {
+                    within_ngram &= Id::from(word == BOS).wrapping_sub(1);
+                    words = words << (word_bits % 64) | u128::from(word & within_ngram);
                 }
+                *key = SortKey::new(words, key.position());
             }
-            let position = keys[index] as u32;
-            let mut words = 0u128;
-            let mut live = Id::MAX;
-            for &word in &self.ids[position as usize + depth..][..width] {
-                live &= Id::from(word == BOS).wrapping_sub(1);
-                words = words << (bits % 64) | u128::from(word & live);
-            }
-            keys[index] = words << 32 | u128::from(position);
         }
     }
 
-    /// Sorts packed `keys` that agree on their first `depth` words, and emits their n-grams.
-    fn scan(&self, keys: &mut [u128], depth: usize, levels: &mut [Fragment]) -> Result<()> {
-        let (bits, width) = self.key_shape(depth);
-        keys.sort_unstable_by_key(|key| key >> 32);
-        let mut previous = 0;
+    /// Sorts `keys`, whose n-grams agree on their first `depth` words and which hold the next
+    /// ones, and adds those n-grams to `fragments`.
+    fn scan(&self, keys: &mut [SortKey], depth: usize, fragments: &mut [Fragment]) -> Result<()> {
+        let word_bits = self.word_bits();
+        let word_mask = Id::MAX >> (32 - word_bits);
+        let width = self.words_per_key(depth);
+        keys.sort_unstable_by_key(|key| key.words());
         if self.listed.is_some() {
-            keys.iter().for_each(|&key| prefetch(self.ids, key as u32 as usize + depth + 1));
+            keys.iter().for_each(|key| prefetch(self.ids, key.position() + depth + 1));
         }
-        for equal in keys.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
-            let words = equal[0] >> 32;
-            let number = if self.listed.is_none() { equal.len() as u64 } else { 0 };
+        let mut previous_words = 0;
+        for equal in keys.chunk_by_mut(|a, b| a.words() == b.words()) {
+            let words = equal[0].words();
+            let count = self.occurrences(equal.len());
             let mut len = depth;
-            for shift in (0..width).rev().map(|place| place * bits) {
-                let word = (words >> shift) as Id & (Id::MAX >> (32 - bits));
+            for shift in (0..width).rev().map(|place| place * word_bits) {
+                let word = (words >> shift) as Id & word_mask;
                 if word == BOS {
                     break;
                 }
-                match levels[len].numbers.last_mut() {
-                    Some(last) if (words ^ previous) >> shift == 0 => *last += number,
-                    _ => open(levels, len, word, number),
+                let is_as_before = (words ^ previous_words) >> shift == 0;
+                match fragments[len].counts.last_mut() {
+                    Some(last) if is_as_before => *last += count,
+                    _ => begin_ngram(fragments, len, word, count),
                 }
                 len += 1;
             }
-            previous = words;
-            if len == depth + width && len < self.order {
-                self.pack(equal, len);
-                self.scan(equal, len, levels)?;
-            } else if let (Some(_), Some(last)) = (self.listed, levels[len - 1].numbers.last_mut())
+            previous_words = words;
+
+            let outgrows_key = len == depth + width && len < self.order;
+            if outgrows_key {
+                self.load_words(equal, len);
+                self.scan(equal, len, fragments)?;
+            } else if self.listed.is_some()
+                && let Some(last) = fragments[len - 1].counts.last_mut()
             {
                 for key in equal {
-                    let number = read_number(&self.ids[*key as u32 as usize + len + 1..]);
-                    *last = add(*last, number)?;
+                    *last = add(*last, read_count(&self.ids[key.position() + len + 1..]))?;
                 }
             }
         }
@@ -267,12 +337,12 @@ impl Pile<'_> {
     }
 }
 
-/// Begins a new n-gram.
+/// Adds an n-gram to `level`, as a child of the last one below, with an empty row so far.
 #[inline]
-fn open(levels: &mut [Fragment], level: usize, word: Id, number: u64) {
-    let row = levels[level + 1].words.len() as u32;
-    let fragment = &mut levels[level];
+fn begin_ngram(fragments: &mut [Fragment], level: usize, word: Id, count: u64) {
+    let row_start = fragments[level + 1].words.len() as u32;
+    let fragment = &mut fragments[level];
     fragment.words.push(word);
-    fragment.numbers.push(number);
-    fragment.rows.push(row);
+    fragment.counts.push(count);
+    fragment.row_starts.push(row_start);
 }

@@ -1,10 +1,11 @@
 //! Collecting n-grams in any order and any amount into one trie: they are buffered, sorted into
-//! a run whenever the buffer is full, and the runs are merged.
+//! a run whenever the buffer is full, and the runs are merged. A run is made of
+//! [columns](crate::engine::runtime::column), so it goes to disk by itself if memory is short.
 
-pub(crate) use super::sort::Run;
-use super::sort::{Pile, push_number};
+use super::run::Run;
+use super::sort::{Unsorted, push_count};
 use super::tally::{TallyBuilder, add};
-use super::union::{Member, Source, union};
+use super::union::{Member, Operand, union};
 use super::{Level, ngrams};
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::memory;
@@ -20,7 +21,7 @@ const TEXT_STEP: usize = 1 << 15;
 /// What a merge needs for each entry of the rows that it joins, in all its jobs together.
 const MERGE_BYTES_PER_ENTRY: usize = 96;
 
-/// N-grams that each carry a number of their own.
+/// N-grams that each carry a count of their own.
 #[derive(Default)]
 pub(crate) struct List {
     ids: Vec<Id>,
@@ -30,11 +31,11 @@ pub(crate) struct List {
 impl List {
     /// Adds an n-gram that has no BOS after its first word.
     #[inline]
-    pub(crate) fn push(&mut self, ngram: &[Id], number: u64) {
+    pub(crate) fn push(&mut self, ngram: &[Id], count: u64) {
         self.starts.push(self.ids.len() as u32);
         self.ids.extend_from_slice(ngram);
         self.ids.push(BOS);
-        push_number(&mut self.ids, number);
+        push_count(&mut self.ids, count);
     }
 
     pub(crate) fn clear(&mut self) {
@@ -44,24 +45,29 @@ impl List {
 }
 
 /// A run, and the present id of each of its ids unless they are the same.
-struct Part {
+struct PendingRun {
     run: Run,
     ids: Option<Vec<Id>>,
+    /// How many rounds of merging have made it.
     generation: usize,
 }
 
 /// Every method that may sort is told how many ids the vocabulary has by then.
+///
+/// # Invariants
+/// Each n-gram that was added is in exactly one of `text`, `list` and `pending`. The generations of
+/// `pending` never rise, so those that are next to be merged are at its end.
 pub(crate) struct Sorter {
     pub(crate) order: usize,
     pub(crate) workspace: Workspace,
     text: Vec<Id>,
     list: List,
-    parts: Vec<Part>,
+    pending: Vec<PendingRun>,
 }
 
 impl Sorter {
     pub(crate) fn new(order: usize, workspace: Workspace) -> Self {
-        Self { order, workspace, text: Vec::new(), list: List::default(), parts: Vec::new() }
+        Self { order, workspace, text: Vec::new(), list: List::default(), pending: Vec::new() }
     }
 
     /// Ids that the buffers may hold. Each needs as much again for its position, and the rest
@@ -87,7 +93,7 @@ impl Sorter {
         Ok(())
     }
 
-    /// Adds each n-gram's number to that n-gram alone. Prefixes that are never listed get zero.
+    /// Adds each n-gram's count to that n-gram alone. Prefixes that are never listed get zero.
     pub(crate) fn add_list(&mut self, list: &List, vocabulary_len: usize) -> Result<()> {
         let before = self.list.ids.len() as u32;
         memory::reserve(&mut self.list.ids, list.ids.len());
@@ -103,7 +109,7 @@ impl Sorter {
             return self.add_as_lists(&run, &ids, vocabulary_len);
         }
         let same = ids.iter().copied().eq(0..ids.len() as Id);
-        self.parts.push(Part { run, ids: (!same).then_some(ids), generation: 0 });
+        self.pending.push(PendingRun { run, ids: (!same).then_some(ids), generation: 0 });
         self.merge_generations(vocabulary_len)
     }
 
@@ -161,61 +167,66 @@ impl Sorter {
             let items = listed.map_or(ids.len() - waiting.min(ids.len()), <[u32]>::len);
             if items > 0 {
                 ids.resize(ids.len() + self.order, BOS);
-                let pile = Pile { ids: &ids, listed, order: self.order, vocabulary_len };
-                pile.sort(0..items, spare, &self.workspace, &mut runs)?;
+                let unsorted = Unsorted { ids: &ids, listed, order: self.order, vocabulary_len };
+                unsorted.sort(0..items, spare, &self.workspace, &mut runs)?;
             }
         }
-        self.parts.extend(runs.into_iter().map(|run| Part { run, ids: None, generation: 0 }));
+        self.pending.extend(runs.into_iter().map(|run| PendingRun {
+            run,
+            ids: None,
+            generation: 0,
+        }));
         Ok(())
     }
 
     fn merge_generations(&mut self, vocabulary_len: usize) -> Result<()> {
-        while let Some(generation) = self.parts.last().map(|part| part.generation) {
-            let first = self.parts.partition_point(|part| part.generation > generation);
-            if self.parts.len() - first < FAN_IN {
+        debug_assert!(self.pending.is_sorted_by(|a, b| a.generation >= b.generation));
+        while let Some(generation) = self.pending.last().map(|pending| pending.generation) {
+            let first = self.pending.partition_point(|pending| pending.generation > generation);
+            if self.pending.len() - first < FAN_IN {
                 break;
             }
-            let parts = self.parts.split_off(first);
-            let run = self.merge(&parts, vocabulary_len)?;
-            self.parts.push(Part { run, ids: None, generation: generation + 1 });
+            let pending = self.pending.split_off(first);
+            let run = self.merge(&pending, vocabulary_len)?;
+            self.pending.push(PendingRun { run, ids: None, generation: generation + 1 });
         }
         Ok(())
     }
 
     pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
         self.flush(0, vocabulary_len)?;
-        match &self.parts[..] {
-            [Part { run, ids: None, .. }]
+        match &self.pending[..] {
+            [PendingRun { run, ids: None, .. }]
                 if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>
             {
-                Ok(self.parts.remove(0).run)
+                Ok(self.pending.remove(0).run)
             }
-            parts => self.merge(parts, vocabulary_len),
+            pending => self.merge(pending, vocabulary_len),
         }
     }
 
-    fn merge(&self, parts: &[Part], vocabulary_len: usize) -> Result<Run> {
-        let sources: Vec<_> = parts
+    fn merge(&self, pending: &[PendingRun], vocabulary_len: usize) -> Result<Run> {
+        let operands: Vec<_> = pending
             .iter()
-            .map(|part| Source { rows: &*part.run.trie, ids: part.ids.as_deref() })
+            .map(|pending| Operand { ngrams: &*pending.run.trie, ids: pending.ids.as_deref() })
             .collect();
         let mut tallies: Vec<_> =
             (0..self.order).map(|_| TallyBuilder::new(&self.workspace, 0)).collect();
-        let number = |level: usize, member: &Member| {
-            parts[member.source as usize].run.tallies[level].get(member.slot as usize)
+        let count = |level: usize, member: &Member| {
+            pending[member.operand as usize].run.tallies[level].get(member.slot as usize)
         };
         let trie = union(
             &self.workspace,
-            &sources,
+            &operands,
             self.order,
             vocabulary_len,
-            |level, members, numbers| {
-                numbers.push(members.iter().map(|member| number(level, member)).try_fold(0, add)?);
+            |level, members, counts| {
+                counts.push(members.iter().map(|member| count(level, member)).try_fold(0, add)?);
                 Ok(())
             },
-            |level, numbers| tallies[level].push(numbers),
+            |level, counts| tallies[level].push(counts),
         );
-        parts.iter().try_for_each(|part| part.run.trie.check())?;
+        pending.iter().try_for_each(|pending| pending.run.trie.check())?;
         Run::new(trie?, tallies)
     }
 }

@@ -16,6 +16,8 @@ pub(crate) fn add(a: u64, b: u64) -> Result<u64> {
     a.checked_add(b).ok_or_else(|| Error::Limit("a count overflows 64 bits".into()))
 }
 
+/// # Invariants
+/// `large` has exactly the indices at which `small` is [`LARGE`].
 pub(crate) struct Tally {
     pub(crate) small: Column<u32>,
     pub(crate) large: BTreeMap<usize, u64>,
@@ -56,6 +58,7 @@ impl TallyBuilder {
         counts.chunks(1 << 15).try_for_each(|counts| {
             self.narrowed.clear();
             self.narrowed.extend(counts.iter().map(|&count| count as u32));
+            // A vectorised test passes over nearly every chunk.
             if counts.iter().fold(0, |bits, count| bits | count) >= LARGE.into() {
                 for (at, &count) in counts.iter().enumerate().filter(|(_, c)| **c >= LARGE.into()) {
                     self.narrowed[at] = LARGE;

@@ -1,7 +1,7 @@
 //! A hash index of the bigrams. Every longer entry starts its search for its context there, and
 //! their rows are so long that binary search would take most of the time of reading a file.
 
-use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::trie::{ABSENT, Level};
 use crate::vocabulary::token::{BOS, Id};
 
@@ -36,8 +36,8 @@ impl Bigrams {
 
     /// Appends the index in `level` of each pair of words, or `ABSENT`.
     pub(super) fn find_all(&self, level: &Level, pairs: &[[Id; 2]], found: &mut Vec<u32>) {
-        let mut places = [[0; 3]; 256];
-        for pairs in pairs.chunks(256) {
+        let mut places = [[0; 3]; PREFETCH_GROUP];
+        for pairs in pairs.chunks(PREFETCH_GROUP) {
             pairs.iter().for_each(|pair| prefetch(&level.starts, pair[0] as usize));
             for (place, &[first, second]) in places.iter_mut().zip(pairs) {
                 *place = locate(level, first, second);

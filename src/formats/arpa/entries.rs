@@ -3,19 +3,19 @@
 use std::f64::consts::LN_10;
 
 use super::ZERO;
-use super::outline::{Sections, Title};
+use super::outline::{SectionReader, Title};
 use crate::engine::runtime::pipeline;
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
 use crate::io::lines::lines;
-use crate::io::reader::{Chunk, Source};
+use crate::io::reader::{Source, TextChunk};
 use crate::text::pieces::Pieces;
 use crate::vocabulary::token::Id;
 
 /// The entries on some lines of a section.
 #[derive(Default)]
 pub(super) struct Entries<F> {
-    chunk: Chunk,
+    chunk: TextChunk,
     /// The words of all entries, back to back.
     pub(super) words: Pieces,
     /// The line of each entry.
@@ -52,7 +52,7 @@ impl LineNumbers {
     }
 }
 
-impl Sections {
+impl SectionReader {
     /// Parses the section of `n`-grams in parallel, passing each batch to `work`, and then in
     /// order to `commit`. There must be `expected` of them.
     pub(super) fn entries<F: Float>(

@@ -9,7 +9,7 @@ use super::{COMMENT, Extras};
 use crate::engine::trie::{MAX_NGRAMS, MAX_ORDER};
 use crate::error::{Error, Result, excerpt};
 use crate::io::lines::lines;
-use crate::io::reader::{Chunk, Reader};
+use crate::io::reader::{Reader, TextChunk};
 
 /// Lines of free text that may come before `\data\`.
 const MAX_PREAMBLE: usize = 10_000;
@@ -20,7 +20,7 @@ pub(super) enum Title {
     End,
 }
 
-pub(super) struct Sections {
+pub(super) struct SectionReader {
     pub(super) reader: Reader,
     /// The title that ended the last section, once it is reached.
     pub(super) next: Option<Title>,
@@ -33,9 +33,9 @@ pub(super) struct Header {
     pub(super) extras: Extras,
 }
 
-impl Sections {
+impl SectionReader {
     /// Fills `chunk` from the present section. False at its end, or at the end of the file.
-    pub(super) fn fill(&mut self, chunk: &mut Chunk) -> Result<bool> {
+    pub(super) fn fill(&mut self, chunk: &mut TextChunk) -> Result<bool> {
         if self.next.is_some() || !self.reader.fill(chunk)? {
             return Ok(false);
         }
@@ -49,7 +49,7 @@ impl Sections {
     pub(super) fn header(&mut self) -> Result<Header> {
         let source = self.reader.source.clone();
         let name = &*source.name;
-        let mut chunk = Chunk::default();
+        let mut chunk = TextChunk::default();
         let not_arpa = || {
             Error::file(
                 name,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::bigrams::Bigrams;
 use super::entries::{Entries, LineNumbers};
-use super::outline::{Header, Sections, Title};
+use super::outline::{Header, SectionReader, Title};
 use super::repair::{Strays, duplicate, repair};
 use super::section::Section;
 use super::unigrams::Words;
@@ -17,11 +17,11 @@ use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
 use crate::io::input::Input;
-use crate::io::reader::Chunk;
+use crate::io::reader::TextChunk;
 use crate::vocabulary::token::{BOS, Spell};
 
 pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate<T, F>> {
-    let mut sections = Sections { reader: input.open()?, next: None, has_zeros: false };
+    let mut sections = SectionReader { reader: input.open()?, next: None, has_zeros: false };
     let name = Arc::clone(&sections.reader.source.name);
     let workspace = Workspace::unbounded();
     let Header { counts, extras } = sections.header()?;
@@ -81,7 +81,7 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
         ));
     }
     // A compressed stream is checked at its end.
-    while sections.reader.fill(&mut Chunk::default())? {}
+    while sections.reader.fill(&mut TextChunk::default())? {}
 
     ln_backoffs.pop();
     let trie = Arc::new(Trie::new(levels, &workspace));

@@ -11,7 +11,7 @@ use super::unigrams::Words;
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::sorter::{List, Sorter};
-use crate::engine::trie::union::{Source, union};
+use crate::engine::trie::union::{Operand, union};
 use crate::error::{Error, Result, excerpt};
 use crate::estimate::Estimate;
 use crate::float::Float;
@@ -76,16 +76,16 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
     }
     let added = sorter.finish(vocabulary_len)?;
 
-    let sources = [&listed.trie, &added.trie].map(|trie| Source { rows: &**trie, ids: None });
+    let operands = [&listed.trie, &added.trie].map(|trie| Operand { ngrams: &**trie, ids: None });
     let mut levels = vec![[Vec::new(), Vec::new()]; order];
     let trie = union(
         &workspace,
-        &sources,
+        &operands,
         order,
         vocabulary_len,
         |level, members, weights: &mut Vec<[F; 2]>| {
             let slot = members[0].slot as usize;
-            weights.push(match members[0].source {
+            weights.push(match members[0].operand {
                 0 => [
                     listed.ln_probs[level][slot],
                     listed.ln_backoffs.get(level).map_or(F::zero(), |all| all[slot]),

@@ -3,7 +3,7 @@
 use super::entries::Entries;
 use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::histogram;
-use crate::engine::runtime::memory::{self, prefetch};
+use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::{ABSENT, Level};
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ pub(super) struct Section<F> {
 }
 
 #[derive(Default)]
-struct Job<F> {
+struct SectionBuffers<F> {
     /// Each entry's word and its place in the section, in one number.
     keys: Vec<u64>,
     words: Vec<Id>,
@@ -62,12 +62,12 @@ impl<F: Float> Section<F> {
         workspace.each(
             "Sorting",
             &level.cut(workspace.chunk_len() / 4, &workspace)?,
-            |chunk, Job { keys, words, weights }: &mut Job<F>| {
+            |chunk, SectionBuffers { keys, words, weights }: &mut SectionBuffers<F>| {
                 let key = |&place: &u32| {
                     u64::from(self.records[place as usize].0) << 32 | u64::from(place)
                 };
                 keys.clear();
-                for places in self.grouped[chunk.entries.clone()].chunks(256) {
+                for places in self.grouped[chunk.entries.clone()].chunks(PREFETCH_GROUP) {
                     places.iter().for_each(|&place| prefetch(&self.records, place as usize));
                     keys.extend(places.iter().map(key));
                 }
@@ -95,9 +95,9 @@ impl<F: Float> Section<F> {
                 }
                 Ok(())
             },
-            |_, job| {
-                words.push(&job.words)?;
-                weights.iter_mut().zip(&job.weights).try_for_each(|(all, part)| all.push(part))
+            |_, buffers| {
+                words.push(&buffers.words)?;
+                weights.iter_mut().zip(&buffers.weights).try_for_each(|(all, part)| all.push(part))
             },
         )?;
         self.parents.clear();
@@ -117,14 +117,15 @@ impl<F: Float> Section<F> {
         });
         self.grouped.resize(self.parents.len(), 0);
         // From the back, each row's end moves down to its start.
-        for (group, parents) in self.parents.chunks(256).enumerate().rev() {
+        for (group, parents) in self.parents.chunks(PREFETCH_GROUP).enumerate().rev() {
             parents.iter().for_each(|&parent| prefetch(&starts, parent as usize));
             parents
                 .iter()
                 .for_each(|&parent| prefetch(&self.grouped, starts[parent as usize] as usize - 1));
             for (at, &parent) in parents.iter().enumerate().rev() {
                 starts[parent as usize] -= 1;
-                self.grouped[starts[parent as usize] as usize] = (256 * group + at) as u32;
+                self.grouped[starts[parent as usize] as usize] =
+                    (PREFETCH_GROUP * group + at) as u32;
             }
         }
         Ok(starts)

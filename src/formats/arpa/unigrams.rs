@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Extras;
 use super::entries::{Entries, LineNumbers};
-use super::outline::Sections;
+use super::outline::SectionReader;
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
 use crate::formats::listing::unescape;
@@ -26,7 +26,7 @@ pub(super) struct Words(Vocabulary<str>);
 impl Words {
     /// The words, and the weights of each id.
     pub(super) fn read<F: Float>(
-        sections: &mut Sections,
+        sections: &mut SectionReader,
         count: usize,
         extras: &Extras,
     ) -> Result<(Self, Vec<[F; 2]>)> {

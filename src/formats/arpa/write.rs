@@ -23,7 +23,7 @@ pub(crate) fn no_arpa_form() -> Error {
 impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     /// Writes ARPA, whatever the output's name: tab-separated, sorted, with every back-off.
     pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        if self.origin.partial {
+        if self.origin.seen_contexts_only {
             return Err(no_arpa_form());
         }
         let spellings = Spellings::new(&self.vocabulary);

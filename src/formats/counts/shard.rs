@@ -10,7 +10,7 @@ use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
 use crate::engine::runtime::column::{Column, ranges};
 use crate::engine::runtime::workspace::Workspace;
-use crate::engine::trie::sorter::Run;
+use crate::engine::trie::run::Run;
 use crate::engine::trie::tally::Tally;
 use crate::engine::trie::{Level, MAX_ORDER, Trie};
 use crate::error::{Error, Result};

@@ -10,7 +10,7 @@ use crate::io::content::Content;
 use crate::io::input::Input;
 use crate::io::lines::without_mark;
 use crate::io::output::Output;
-use crate::io::reader::Chunk;
+use crate::io::reader::TextChunk;
 use crate::text::pieces::Pieces;
 use crate::vocabulary::token::{BOS, EOS, Spell, Word};
 
@@ -59,7 +59,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         self.know_subwords()?;
         let source = reader.source.clone();
         let order = self.sorter.order;
-        let mut chunk = Chunk::default();
+        let mut chunk = TextChunk::default();
         let mut pieces = Pieces::default();
         let mut list = List::default();
         let mut lines = Vec::new();

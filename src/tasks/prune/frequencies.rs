@@ -8,44 +8,48 @@ use rayon::prelude::*;
 
 use crate::engine::runtime::{memory, workers};
 use crate::error::Result;
-use crate::tasks::linear::{Graph, Values};
+use crate::tasks::linear::{LinkedTrie, PerNgram};
 use crate::vocabulary::token::{BOS, EOS};
 
-/// Rounds after the first, in which the flow spreads to the highest order.
+/// Rounds after the first, in which the visits spread to the highest order.
 const ROUNDS: usize = 4;
 
-pub(super) struct Flow {
+pub(super) struct Frequencies {
     /// For each n-gram, the share of positions at which the text ends in it.
-    pub(super) ngrams: Values,
+    pub(super) ngrams: PerNgram,
     /// For each n-gram below the highest order, the share of tokens that follow it.
-    pub(super) contexts: Values,
+    pub(super) contexts: PerNgram,
 }
 
 struct Chain<'a> {
-    graph: &'a Graph<'a>,
-    probs: &'a Values,
-    backoffs: &'a Values,
+    linked: &'a LinkedTrie<'a>,
+    probs: &'a PerNgram,
+    backoffs: &'a PerNgram,
     /// For each context, how often it is the longest that matches.
-    visits: Values,
+    visits: PerNgram,
     /// For each context, how often it is backed off to.
-    inflow: Values,
-    /// For each n-gram, the part of its context's inflow that comes from rows with its word.
-    blocked: Values,
+    fallbacks: PerNgram,
+    /// For each n-gram, the part of its context's fallbacks that come from rows with its word.
+    blocked: PerNgram,
     /// For each n-gram, how often it is the one that gives a token.
-    used: Values,
+    used: PerNgram,
     spare: Vec<f64>,
 }
 
-impl Flow {
+impl Frequencies {
     /// The model must be of order 2 or more.
-    pub(super) fn of(graph: &Graph<'_>, probs: &Values, backoffs: &Values) -> Result<Self> {
+    pub(super) fn of(
+        linked: &LinkedTrie<'_>,
+        probs: &PerNgram,
+        backoffs: &PerNgram,
+    ) -> Result<Self> {
         let contexts = || backoffs.iter().map(|level| memory::zeroed(level.len())).collect();
         let spare = memory::zeroed(probs.iter().map(Vec::len).fold(0, usize::max));
         let visits = contexts();
-        let inflow = contexts();
+        let fallbacks = contexts();
         let blocked = contexts();
-        let used = graph.zeros();
-        let mut chain = Chain { graph, probs, backoffs, visits, inflow, blocked, used, spare };
+        let used = linked.zeros();
+        let mut chain = Chain { linked, probs, backoffs, visits, fallbacks, blocked, used, spare };
         chain.used[0].clone_from(&probs[0]);
         let top = backoffs.len();
         for round in 0..=ROUNDS {
@@ -70,7 +74,7 @@ impl Flow {
             for level in (1..values.len()).rev() {
                 let [below, this] =
                     values.get_disjoint_mut([level - 1, level]).expect("two levels");
-                graph.add_to_suffixes(level, below, |at| this[at]);
+                linked.add_to_suffixes(level, below, |at| this[at]);
             }
         }
         Ok(Self { ngrams: used, contexts: visits })
@@ -80,12 +84,12 @@ impl Flow {
 impl Chain<'_> {
     /// Sets the visits of `level` from the n-grams that lead there. EOS leads to BOS.
     fn arrive(&mut self, level: usize) {
-        let levels = &self.graph.trie.levels;
+        let levels = &self.linked.trie.levels;
         let top = self.backoffs.len();
         let visits = &mut self.visits[level];
         visits.copy_from_slice(&self.used[level]);
         if level + 1 == top {
-            self.graph.add_to_suffixes(top, visits, |at| self.used[top][at]);
+            self.linked.add_to_suffixes(top, visits, |at| self.used[top][at]);
         }
         let words = levels[level].words.par_iter();
         visits
@@ -107,14 +111,16 @@ impl Chain<'_> {
 
     /// Sets how often the n-grams of `level` are used.
     fn emit(&mut self, level: usize) -> Result<()> {
-        let Self { visits, inflow, probs, backoffs, .. } = &*self;
-        let leaving = |id: usize| (visits[0][id] + inflow[0][id]) * backoffs[0][id];
+        let Self { visits, fallbacks, probs, backoffs, .. } = &*self;
+        let leaving = |id: usize| (visits[0][id] + fallbacks[0][id]) * backoffs[0][id];
         let root: f64 = if level == 0 { (0..probs[0].len()).map(leaving).sum() } else { 0.0 };
         let probs = &self.probs[level];
         let blocked = self.blocked.get(level);
-        let context = level.checked_sub(1).map(|below| (&self.visits[below], &self.inflow[below]));
-        self.graph.rows(level, &mut self.used[level], |parent, entries, row| {
-            let arriving = context.map_or(root, |(visits, inflow)| visits[parent] + inflow[parent]);
+        let context =
+            level.checked_sub(1).map(|below| (&self.visits[below], &self.fallbacks[below]));
+        self.linked.rows(level, &mut self.used[level], |parent, entries, row| {
+            let arriving =
+                context.map_or(root, |(visits, fallbacks)| visits[parent] + fallbacks[parent]);
             for (entry, used) in entries.zip(row) {
                 *used = probs[entry] * (arriving - blocked.map_or(0.0, |all| all[entry])).max(0.0);
             }
@@ -122,22 +128,22 @@ impl Chain<'_> {
         Ok(())
     }
 
-    /// Sets the inflows, and what of them is blocked, from the visits.
+    /// Sets the fallbackss, and what of them is blocked, from the visits.
     fn back_off(&mut self) -> Result<()> {
         for level in (0..self.backoffs.len()).rev() {
-            let (below, this) = self.inflow.split_at_mut(level);
+            let (below, this) = self.fallbacks.split_at_mut(level);
             let visits = &self.visits[level];
-            let inflow = &this[0];
+            let fallbacks = &this[0];
             let backoffs = &self.backoffs[level];
-            let leaving = |at: usize| (visits[at] + inflow[at]) * backoffs[at];
-            self.graph
+            let leaving = |at: usize| (visits[at] + fallbacks[at]) * backoffs[at];
+            self.linked
                 .rows(level + 1, &mut self.spare, |parent, _, row| row.fill(leaving(parent)))?;
             self.blocked[level].fill(0.0);
-            self.graph
+            self.linked
                 .add_to_suffixes(level + 1, &mut self.blocked[level], |entry| self.spare[entry]);
             if let Some(below) = below.last_mut() {
                 below.fill(0.0);
-                self.graph.add_to_suffixes(level, below, leaving);
+                self.linked.add_to_suffixes(level, below, leaving);
             }
         }
         Ok(())

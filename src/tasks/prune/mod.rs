@@ -5,9 +5,9 @@ mod refit;
 
 use std::sync::Arc;
 
-use self::frequencies::Flow;
+use self::frequencies::Frequencies;
 use self::refit::refit;
-use super::linear::{Graph, NEGLIGIBLE, Values, exponentials, normalised, require_backoff};
+use super::linear::{LinkedTrie, NEGLIGIBLE, PerNgram, exponentials, normalised, require_backoff};
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::float::Float;
@@ -61,13 +61,13 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         }
         let Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin } =
             self.to_estimate::<F>()?;
-        let graph = Graph::new(&trie)?;
+        let linked = LinkedTrie::new(&trie)?;
         let probs = exponentials(ln_probs);
-        let flow = Flow::of(&graph, &probs, &exponentials(ln_backoffs))?;
-        let kept = choose(&losses(&graph, &flow)?, target);
+        let frequencies = Frequencies::of(&linked, &probs, &exponentials(ln_backoffs))?;
+        let kept = choose(&losses(&linked, &frequencies)?, target);
 
         let keep = |level: usize, index: usize| kept[level][index];
-        let retain = |values: Values| -> Values {
+        let retain = |values: PerNgram| -> PerNgram {
             let level = |(values, kept): (Vec<f64>, &Vec<bool>)| {
                 values
                     .into_iter()
@@ -78,9 +78,12 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             values.into_iter().zip(&kept).map(level).collect()
         };
         let trie = trie.retain(trie.order(), &keep, &Vec::from_iter(0..vocabulary.len() as Id))?;
-        let flow = Flow { ngrams: retain(flow.ngrams), contexts: retain(flow.contexts) };
+        let frequencies = Frequencies {
+            ngrams: retain(frequencies.ngrams),
+            contexts: retain(frequencies.contexts),
+        };
         let mut probs = retain(probs);
-        refit(&Graph::new(&trie)?, &flow, &mut probs)?;
+        refit(&LinkedTrie::new(&trie)?, &frequencies, &mut probs)?;
         normalised(
             vocabulary,
             Arc::new(trie),
@@ -92,23 +95,24 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
 
 /// For each n-gram, the most relative entropy that its removal, or that of a longer one that needs
 /// it, would cost.
-fn losses(graph: &Graph<'_>, flow: &Flow) -> Result<Values> {
-    let mut probs = flow.ngrams.clone();
-    let mut losses = graph.zeros();
+fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram> {
+    let mut probs = frequencies.ngrams.clone();
+    let mut losses = linked.zeros();
     losses[0].fill(f64::INFINITY);
-    for level in 1..graph.order() {
-        let contexts = &flow.contexts[level - 1];
-        graph.rows(level, &mut probs[level], |parent, _, row| {
+    for level in 1..linked.order() {
+        let contexts = &frequencies.contexts[level - 1];
+        linked.rows(level, &mut probs[level], |parent, _, row| {
             row.iter_mut().for_each(|joint| *joint /= contexts[parent].max(f64::MIN_POSITIVE));
         })?;
         let below = &probs[level - 1];
         let this = &probs[level];
-        graph.rows(level, &mut losses[level], |parent, entries, row| {
+        linked.rows(level, &mut losses[level], |parent, entries, row| {
             let left = (1.0 - this[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
-            let left_below = (1.0 - graph.sum_below(level, entries.clone(), below)).max(NEGLIGIBLE);
+            let left_below =
+                (1.0 - linked.sum_below(level, entries.clone(), below)).max(NEGLIGIBLE);
             for (entry, loss) in entries.zip(row) {
                 let prob = this[entry];
-                let lower = graph.below(level, entry, below);
+                let lower = linked.below(level, entry, below);
                 let backoff = (left + prob) / (left_below + lower);
                 let change = prob * libm::log(prob / (backoff * lower))
                     + left * libm::log(left / (backoff * left_below));
@@ -116,12 +120,12 @@ fn losses(graph: &Graph<'_>, flow: &Flow) -> Result<Values> {
             }
         })?;
     }
-    for level in (2..graph.order()).rev() {
+    for level in (2..linked.order()).rev() {
         let [below, this] = losses.get_disjoint_mut([level - 1, level]).expect("two levels");
         let highest =
-            graph.rows(level, this, |_, _, row| row.iter().copied().fold(0.0, f64::max))?;
+            linked.rows(level, this, |_, _, row| row.iter().copied().fold(0.0, f64::max))?;
         below.iter_mut().zip(highest).for_each(|(loss, child)| *loss = loss.max(child));
-        for (&suffix, &loss) in graph.suffixes[level].iter().zip(&*this) {
+        for (&suffix, &loss) in linked.suffixes[level].iter().zip(&*this) {
             below[suffix as usize] = below[suffix as usize].max(loss);
         }
     }
@@ -129,7 +133,7 @@ fn losses(graph: &Graph<'_>, flow: &Flow) -> Result<Values> {
 }
 
 /// Which n-grams stay. Of equal losses the shorter n-grams do, as the longer may need them.
-fn choose(losses: &Values, target: Prune) -> Vec<Vec<bool>> {
+fn choose(losses: &PerNgram, target: Prune) -> Vec<Vec<bool>> {
     let (bar, mut ties) = match target {
         Prune::Threshold(threshold) => (threshold.ln_1p(), usize::MAX),
         Prune::Keep(keep) => {

@@ -3,16 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::pieces::Pieces;
 use crate::error::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Subword {
-    json: Arc<str>,
-    #[serde(skip)]
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Subword {
+    pub(crate) json: Arc<str>,
     pub(super) unknown: Option<String>,
 }
 
@@ -21,6 +17,10 @@ fn needs_feature<T>() -> Result<T> {
 }
 
 impl Subword {
+    pub(crate) fn parse(json: Arc<str>) -> Result<Self> {
+        Ok(Self { json, unknown: None })
+    }
+
     pub(super) fn read(_: &Path) -> Result<Self> {
         needs_feature()
     }

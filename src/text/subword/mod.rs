@@ -6,8 +6,6 @@ mod library;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use self::library::Library;
 use super::pieces::{Memo, Pieces};
 use crate::error::{Error, Result};
@@ -17,10 +15,9 @@ use crate::io::input::Input;
 const MEMO_WORDS: usize = 1 << 18;
 const MEMO_BYTES_PER_WORD: usize = 128;
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "Arc<str>", into = "Arc<str>")]
-pub(super) struct Subword {
-    json: Arc<str>,
+#[derive(Clone)]
+pub(crate) struct Subword {
+    pub(crate) json: Arc<str>,
     library: Arc<Library>,
     /// How the tokenizer spells its own unknown token.
     pub(super) unknown: Option<String>,
@@ -28,6 +25,12 @@ pub(super) struct Subword {
 }
 
 impl Subword {
+    pub(crate) fn parse(json: Arc<str>) -> Result<Self, tokenizers::Error> {
+        let (library, unknown) = Library::parse(&json)?;
+        let by_word = library.is_quicker_by_word();
+        Ok(Self { json, library: Arc::new(library), unknown, by_word })
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self> {
         let mut json = String::new();
         Input::from(path).for_each(|line| {
@@ -35,7 +38,7 @@ impl Subword {
             Ok(())
         })?;
         let parse = || {
-            let subword = Self::try_from(Arc::from(&*json))?;
+            let subword = Self::parse(Arc::from(&*json))?;
             library::Result::Ok(Self { json: subword.library.canonical(&json)?.into(), ..subword })
         };
         parse()
@@ -43,7 +46,7 @@ impl Subword {
     }
 
     pub(super) fn learn(texts: impl Iterator<Item: AsRef<str>>, size: usize) -> Result<Self> {
-        Self::try_from(Arc::from(learn::learn(texts, size)?)).map_err(failed)
+        Self::parse(Arc::from(learn::learn(texts, size)?)).map_err(failed)
     }
 
     /// Every subword, in the tokenizer's order.
@@ -99,22 +102,6 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn failed(error: tokenizers::Error) -> Error {
     Error::parameter("tokenizer", error.to_string())
-}
-
-impl TryFrom<Arc<str>> for Subword {
-    type Error = tokenizers::Error;
-
-    fn try_from(json: Arc<str>) -> library::Result<Self> {
-        let (library, unknown) = Library::parse(&json)?;
-        let by_word = library.is_quicker_by_word();
-        Ok(Self { json, library: Arc::new(library), unknown, by_word })
-    }
-}
-
-impl From<Subword> for Arc<str> {
-    fn from(subword: Subword) -> Self {
-        subword.json
-    }
 }
 
 impl PartialEq for Subword {

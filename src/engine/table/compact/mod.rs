@@ -1,18 +1,17 @@
 //! The compact layout: sorted rows of bit-packed records, each a word and two codes for weights.
+//! An n-gram's slot is its index in the trie.
 //!
 //! Where rows end is stored apart, in blocks of 64: a base, and 64 offsets from it in as many bits
-//! as the largest needs. A block is then that many 64-bit words long, so its width is implied by
-//! where the next one begins.
+//! as the largest needs. A block is then that many 64-bit words long, so its header needs only the
+//! base and its first word, and the next header implies its width.
 
 mod quantize;
-mod write;
+pub(super) mod write;
 
 use std::hint::select_unpredictable;
 
-use serde::{Deserialize, Serialize};
-
-pub(super) use self::write::write_level;
-use super::{Context, Entry, Level, Row, mask, read};
+use super::bits::{mask, read, read_bits};
+use super::level::{Context, ContextSlot, Entry, PackedLevel, SlotRange};
 use crate::engine::id::Id;
 use crate::engine::runtime::memory::prefetch;
 use crate::engine::trie::search::{Probe, narrow};
@@ -24,157 +23,164 @@ const BLOCK: usize = 64;
 const UNIGRAM_BITS: [u8; 2] = [12, 12];
 const NGRAM_BITS: [u8; 2] = [8, 7];
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct CompactLevel {
-    slots: u32,
-    word_bits: u8,
-    prob_bits: u8,
-    backoff_bits: u8,
-    records: usize,
-    probs: usize,
-    backoffs: usize,
-    offsets: usize,
-    blocks: usize,
+/// The widths of a record's fields, lowest first, and the byte at which each section starts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CompactLevel {
+    pub(crate) slots: u32,
+    pub(crate) word_bits: u8,
+    pub(crate) prob_bits: u8,
+    pub(crate) backoff_bits: u8,
+    pub(crate) records: usize,
+    /// The weight that each code stands for.
+    pub(crate) probs: usize,
+    pub(crate) backoffs: usize,
+    pub(crate) offsets: usize,
+    /// The headers of the blocks.
+    pub(crate) blocks: usize,
+}
+
+/// Where the end of one row is stored.
+struct RowEnd {
+    base: u32,
+    /// The place and width of its offset from the base.
+    bit: u64,
+    width: u8,
 }
 
 impl CompactLevel {
-    pub(super) fn fits(&self, image_len: usize) -> bool {
+    pub(super) fn fits(&self, table_len: usize) -> bool {
         self.word_bits <= 31
             && (1..=12).contains(&self.prob_bits)
             && self.backoff_bits <= 12
             && [self.records, self.probs, self.backoffs, self.offsets, self.blocks]
                 .iter()
-                .all(|&at| at <= image_len)
-            && self.bit(self.slots) / 8 <= (image_len - self.records) as u64
+                .all(|&at| at <= table_len)
+            && self.bit(self.slots) / 8 <= (table_len - self.records) as u64
+    }
+
+    #[inline(always)]
+    fn record_bits(&self) -> u8 {
+        self.word_bits + self.prob_bits + self.backoff_bits
     }
 
     #[inline(always)]
     fn bit(&self, slot: u32) -> u64 {
-        u64::from(slot) * u64::from(self.word_bits + self.prob_bits + self.backoff_bits)
+        u64::from(slot) * u64::from(self.record_bits())
     }
 
     #[inline(always)]
-    fn record(&self, image: &[u8], slot: u32) -> u64 {
-        read_bits(image, self.records, self.bit(slot))
+    fn record(&self, bytes: &[u8], slot: u32) -> u64 {
+        read_bits(bytes, self.records, self.bit(slot))
     }
 
     #[inline(always)]
-    fn word_at(&self, image: &[u8], slot: u32) -> Id {
-        (self.record(image, slot) & mask(self.word_bits)) as Id
+    fn word_at(&self, bytes: &[u8], slot: u32) -> Id {
+        (self.record(bytes, slot) & mask(self.word_bits)) as Id
     }
 
     #[inline(always)]
-    fn prefetch_record(&self, image: &[u8], slot: u32) {
-        prefetch(image, self.records.wrapping_add((self.bit(slot) / 8) as usize));
+    fn prefetch_record(&self, bytes: &[u8], slot: u32) {
+        prefetch(bytes, self.records.wrapping_add((self.bit(slot) / 8) as usize));
     }
 
     #[inline(always)]
-    fn block_at(&self, slot: u32) -> usize {
+    fn header_at(&self, slot: u32) -> usize {
         self.blocks.wrapping_add(slot as usize / BLOCK * 8)
     }
 
-    /// The base of the block of `slot`, the width of its offsets, and the bit where that of
-    /// `slot` begins.
     #[inline(always)]
-    fn block(&self, image: &[u8], slot: u32) -> (u32, u8, u64) {
-        let [base, word, _, next_word]: [u32; 4] = read(image, self.block_at(slot));
+    fn row_end(&self, bytes: &[u8], slot: u32) -> RowEnd {
+        let [base, word, _, next_word]: [u32; 4] = read(bytes, self.header_at(slot));
         let width = next_word.wrapping_sub(word) as u8;
-        (base, width, u64::from(word) * 64 + u64::from(slot) % BLOCK as u64 * u64::from(width))
+        let bit = u64::from(word) * 64 + u64::from(slot) % BLOCK as u64 * u64::from(width);
+        RowEnd { base, bit, width }
     }
 }
 
-/// At least 57 bits, from `bit` of the section at byte `section`.
 #[inline(always)]
-fn read_bits(image: &[u8], section: usize, bit: u64) -> u64 {
-    read::<u64>(image, section.wrapping_add((bit / 8) as usize)) >> (bit % 8)
+fn decode<F: Float>(bytes: &[u8], codebook: usize, code: u64) -> F {
+    read(bytes, codebook.wrapping_add(code as usize * size_of::<F>()))
 }
 
-#[inline(always)]
-fn decode<F: Float>(image: &[u8], codebook: usize, code: u64) -> F {
-    read(image, codebook.wrapping_add(code as usize * size_of::<F>()))
-}
-
-impl<F: Float> Level<F> for CompactLevel {
+impl<F: Float> PackedLevel<F> for CompactLevel {
     #[inline(always)]
     fn slots(&self) -> u32 {
         self.slots
     }
 
     #[inline(always)]
-    fn word(&self, image: &[u8], slot: u32) -> Id {
-        self.word_at(image, slot)
+    fn word(&self, bytes: &[u8], slot: u32) -> Id {
+        self.word_at(bytes, slot)
     }
 
     #[inline(always)]
-    fn entry(&self, image: &[u8], slot: u32) -> Entry<F> {
-        let (base, width, bit) = self.block(image, slot);
-        let offset = |bit| (read_bits(image, self.offsets, bit) & mask(width)) as u32;
+    fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F> {
+        let RowEnd { base, bit, width } = self.row_end(bytes, slot);
+        let offset = |bit| (read_bits(bytes, self.offsets, bit) & mask(width)) as u32;
+        // A row starts where the one before it ends, or at the base if it is the first of its block.
         let before = offset(bit.saturating_sub(width.into()));
         let start = select_unpredictable((slot as usize).is_multiple_of(BLOCK), 0, before);
-        let row = Row { start: base.wrapping_add(start), len: offset(bit).saturating_sub(start) };
-        let codes = self.record(image, slot) >> self.word_bits;
+        let row =
+            SlotRange { start: base.wrapping_add(start), len: offset(bit).saturating_sub(start) };
+        let codes = self.record(bytes, slot) >> self.word_bits;
         let ln_backoff =
-            decode(image, self.backoffs, codes >> self.prob_bits & mask(self.backoff_bits));
-        let ln_prob = decode(image, self.probs, codes & mask(self.prob_bits));
+            decode(bytes, self.backoffs, codes >> self.prob_bits & mask(self.backoff_bits));
+        let ln_prob = decode(bytes, self.probs, codes & mask(self.prob_bits));
         Entry { slot, ln_prob, context: Context { row, ln_backoff } }
     }
 
     #[inline(always)]
-    fn held(&self, image: &[u8], held: u32) -> Context<F> {
-        held.checked_sub(1).map_or_else(Context::default, |slot| self.entry(image, slot).context)
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
+        slot.get().map_or_else(Context::default, |slot| self.entry(bytes, slot).context)
     }
 
     #[inline(always)]
-    fn begin(&self, row: Row, word: Id) -> Probe {
+    fn begin(&self, row: SlotRange, word: Id) -> Probe {
         Probe { start: row.start, len: row.len, word, position: 0 }
     }
 
     #[inline(always)]
-    fn prefetch(&self, image: &[u8], probe: &Probe) {
-        self.prefetch_record(image, probe.middle());
-        prefetch(image, self.block_at(probe.middle()));
+    fn prefetch(&self, bytes: &[u8], probe: &Probe) {
+        self.prefetch_record(bytes, probe.middle());
+        prefetch(bytes, self.header_at(probe.middle()));
     }
 
     #[inline(always)]
-    fn narrow(&self, image: &[u8], probe: &mut Probe) -> bool {
+    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool {
         if probe.len <= 1 {
             return false;
         }
         // Both places where the search may look next, and the offsets if it is nearly there.
         let middle = probe.middle();
         let quarter = probe.len / 4;
-        self.prefetch_record(image, middle.wrapping_sub(quarter));
-        self.prefetch_record(image, middle.wrapping_add(quarter));
-        prefetch(image, self.block_at(select_unpredictable(probe.len <= BLOCK as u32, middle, 0)));
-        probe.halve(self.word_at(image, middle));
+        self.prefetch_record(bytes, middle.wrapping_sub(quarter));
+        self.prefetch_record(bytes, middle.wrapping_add(quarter));
+        prefetch(bytes, self.header_at(select_unpredictable(probe.len <= BLOCK as u32, middle, 0)));
+        probe.halve(self.word_at(bytes, middle));
         true
     }
 
     #[inline(always)]
-    fn narrow_all(&self, image: &[u8], probes: &mut [Probe]) {
-        narrow(probes, |slot| self.word_at(image, slot), |slot| self.prefetch_record(image, slot));
+    fn narrow_all(&self, bytes: &[u8], probes: &mut [Probe]) {
+        narrow(probes, |slot| self.word_at(bytes, slot), |slot| self.prefetch_record(bytes, slot));
         if self.backoff_bits > 0 {
-            probes.iter().for_each(|probe| prefetch(image, self.block_at(probe.start)));
+            probes.iter().for_each(|probe| prefetch(bytes, self.header_at(probe.start)));
             for probe in probes {
-                prefetch(
-                    image,
-                    self.offsets.wrapping_add((self.block(image, probe.start).2 / 8) as usize),
-                );
+                let bit = self.row_end(bytes, probe.start).bit;
+                prefetch(bytes, self.offsets.wrapping_add((bit / 8) as usize));
             }
         }
     }
 
     #[inline(always)]
-    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {
-        (
-            (probe.len > 0) & (self.word_at(image, probe.start) == probe.word),
-            self.entry(image, probe.start),
-        )
+    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+        let found = (probe.len > 0) & (self.word_at(bytes, probe.start) == probe.word);
+        (found, self.entry(bytes, probe.start))
     }
 
     #[inline(always)]
-    fn prefetch_slot(&self, image: &[u8], slot: u32) {
-        self.prefetch_record(image, slot);
-        prefetch(image, self.block_at(slot));
+    fn prefetch_slot(&self, bytes: &[u8], slot: u32) {
+        self.prefetch_record(bytes, slot);
+        prefetch(bytes, self.header_at(slot));
     }
 }

@@ -1,72 +1,47 @@
-//! The fast layout: fixed-size records, with each large row a small hash table of its own.
+//! The fast layout: a record of a fixed size in each slot, and each large row hashed.
 //!
-//! A record is a bit field (word, *spilled* flag, then the size class and start of the row of its
-//! successors) followed by its weights. A word is looked for in a window of four slots, without
-//! branching. The rare word that did not fit its window is further on, and the window's first
-//! slot is flagged to say so.
+//! ```text
+//! word | overflow flag | row's size class | row's start | to a byte | ln_prob | ln_backoff
+//! bits:  1               8
+//! ```
+//!
+//! The row is that of the n-gram's successors, in the next level. The highest level has no row and
+//! no back-off weight, and an empty slot is all zeros. [`hashing`] says which slot a word is in.
 
-mod write;
+mod hashing;
+pub(super) mod write;
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use serde::{Deserialize, Serialize};
-
-pub(super) use self::write::{slots_in, write_level};
-use super::{Context, Entry, Level, Row, mask, read};
+use self::hashing::{CAPACITY, WINDOW, first_in_window, home};
+use super::bits::{mask, read};
+use super::level::{Context, ContextSlot, Entry, PackedLevel, SlotRange};
 use crate::engine::id::{BOS, Id};
 use crate::engine::runtime::memory::prefetch;
 use crate::engine::trie::search::Probe;
 use crate::float::Float;
 
-const WINDOW: u32 = 4;
-
-/// Bytes that can be read from the start of any record, enough for a window of the largest.
+/// Bytes that can be read from the start of any record, enough for a window of the largest. A table
+/// ends in this many zeros.
 pub(super) const REACH: usize = 128;
 
-/// The slots in a row of each size class: exact up to 16, then eight steps to each doubling.
-const CAPACITY: [u32; 256] = {
-    let mut capacities = [u32::MAX; 256];
-    let mut class = 0;
-    while class < 240 {
-        capacities[class] =
-            if class < 8 { class as u32 } else { (8 + class as u32 % 8) << (class / 8 - 1) };
-        class += 1;
-    }
-    capacities
-};
+const CLASS_BITS: u8 = 8;
 
-/// The size class for a row of `len` entries. Hashed rows are at most four fifths full.
-#[inline]
-fn class_for(len: usize) -> usize {
-    let wanted = len + if len > WINDOW as usize { len.div_ceil(4) } else { 0 };
-    let shift = (wanted | 8).ilog2() as usize - 3;
-    (8 * shift + ((wanted + (1 << shift) - 1) >> shift)).min(255)
+/// No record is this long, and no record's bit fields are half as long.
+const RECORD_BOUND: usize = REACH / WINDOW as usize;
+
+/// Where a level lies, and how wide its fields are.
+#[derive(Clone, Copy)]
+pub(crate) struct FastShape {
+    /// The byte at which its records start.
+    pub(crate) at: usize,
+    pub(crate) slots: u32,
+    pub(crate) word_bits: u8,
+    pub(crate) start_bits: u8,
 }
 
-/// The first slot of the window for `word`, within a row of `capacity`.
-#[inline(always)]
-fn home(capacity: u32, word: Id) -> u32 {
-    let hash = word.wrapping_mul(0x9e37_79b1);
-    ((u64::from(hash) * u64::from(capacity.saturating_sub(WINDOW - 1))) >> 32) as u32
-}
-
-/// The bytes from `at` on, or the table's last. Offsets into them are taken modulo a small number,
-/// which changes none and lets the compiler drop their bounds checks.
-#[inline(always)]
-fn bytes_from(image: &[u8], at: usize) -> &[u8; REACH] {
-    let last = image.len().checked_sub(REACH).expect("a table ends in padding");
-    image[at.min(last)..].first_chunk().expect("there is room")
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct StoredFastLevel {
-    at: usize,
-    slots: u32,
-    word_bits: u8,
-    start_bits: u8,
-}
-
+/// A [`FastShape`] that has been checked, with what follows from it.
 #[derive(Clone, Copy)]
 pub(super) struct FastLevel<F> {
     at: usize,
@@ -74,122 +49,149 @@ pub(super) struct FastLevel<F> {
     word_bits: u8,
     word_mask: u32,
     start_mask: u32,
-    /// Bytes before the weights.
-    head: usize,
-    stride: usize,
+    field_bytes: usize,
+    record_bytes: usize,
     precision: PhantomData<F>,
 }
 
+/// The bytes from `at` on, or the zeros that end the table.
+#[inline(always)]
+fn bytes_from(bytes: &[u8], at: usize) -> &[u8; REACH] {
+    let last = bytes.len().checked_sub(REACH).expect("a table ends in padding");
+    bytes[at.min(last)..].first_chunk().expect("there is room")
+}
+
+/// `value`, which is below `bound`. The compiler then knows that too, and drops the bounds checks
+/// on reads from [`bytes_from`].
+#[inline(always)]
+fn known_below(bound: usize, value: usize) -> usize {
+    debug_assert!(value < bound);
+    value % bound
+}
+
 impl<F: Float> FastLevel<F> {
-    pub(super) fn new(stored: &StoredFastLevel, top: bool, image_len: usize) -> Option<Self> {
-        let &StoredFastLevel { at, slots, word_bits, start_bits } = stored;
+    /// `None` unless the level fits in a table of `table_len` bytes.
+    pub(super) fn new(shape: &FastShape, is_top: bool, table_len: usize) -> Option<Self> {
+        let &FastShape { at, slots, word_bits, start_bits } = shape;
         if word_bits > 31 || start_bits > 32 {
             return None;
         }
-        let head = usize::from(word_bits + 1 + if top { 0 } else { 8 + start_bits }).div_ceil(8);
-        let stride = head + size_of::<F>() * if top { 1 } else { 2 };
-        let word_mask = mask(word_bits) as u32;
-        let start_mask = mask(start_bits) as u32;
-        let fits = (slots as usize).checked_mul(stride)?.checked_add(at)?
-            <= image_len.checked_sub(REACH)?;
-        fits.then_some(Self {
+        let row_bits = if is_top { 0 } else { CLASS_BITS + start_bits };
+        let field_bytes = usize::from(word_bits + 1 + row_bits).div_ceil(8);
+        let record_bytes = field_bytes + size_of::<F>() * if is_top { 1 } else { 2 };
+        let end = (slots as usize).checked_mul(record_bytes)?.checked_add(at)?;
+        (end <= table_len.checked_sub(REACH)?).then_some(Self {
             at,
             slots,
             word_bits,
-            word_mask,
-            start_mask,
-            head,
-            stride,
+            word_mask: mask(word_bits) as u32,
+            start_mask: mask(start_bits) as u32,
+            field_bytes,
+            record_bytes,
             precision: PhantomData,
         })
     }
 
     #[inline(always)]
     fn offset(&self, slot: u32) -> usize {
-        self.at.wrapping_add((slot as usize).wrapping_mul(self.stride))
+        self.at.wrapping_add((slot as usize).wrapping_mul(self.record_bytes))
+    }
+
+    /// The window that starts at `slot`.
+    #[inline(always)]
+    fn window<'a>(&self, bytes: &'a [u8], slot: u32) -> &'a [u8; REACH] {
+        bytes_from(bytes, self.offset(slot))
+    }
+
+    /// The byte at which record number `place` of a window starts.
+    #[inline(always)]
+    fn start_of(&self, place: u32) -> usize {
+        place as usize * known_below(RECORD_BOUND, self.record_bytes)
     }
 
     #[inline(always)]
-    fn record<'a>(&self, image: &'a [u8], slot: u32) -> &'a [u8; REACH] {
-        bytes_from(image, self.offset(slot))
+    fn word_in(&self, window: &[u8; REACH], place: u32) -> Id {
+        read::<u32>(window, self.start_of(place)) & self.word_mask
     }
 
-    /// The entry that starts at byte `at` of `bytes`.
+    /// Record number `place` of `window`, which is in `slot`.
     #[inline(always)]
-    fn entry_in(&self, bytes: &[u8; REACH], at: usize, slot: u32) -> Entry<F> {
-        let skip = self.word_bits % 32 + 1;
-        let weights = at + self.head % 16;
-        let field = read::<u64>(bytes, at + usize::from(skip / 8)) >> (skip % 8);
-        let row = Row {
-            start: (field >> 8) as u32 & self.start_mask,
-            len: CAPACITY[field as u8 as usize],
+    fn entry_in(&self, window: &[u8; REACH], place: u32, slot: u32) -> Entry<F> {
+        let record = self.start_of(place);
+        let row_bit = known_below(32, self.word_bits.into()) + 1;
+        let row_fields = read::<u64>(window, record + row_bit / 8) >> (row_bit % 8);
+        let row = SlotRange {
+            start: (row_fields >> CLASS_BITS) as u32 & self.start_mask,
+            len: CAPACITY[usize::from(row_fields as u8)],
         };
-        let context = Context { row, ln_backoff: read(bytes, weights + size_of::<F>()) };
-        Entry { slot, ln_prob: read(bytes, weights), context }
+        let weights = record + known_below(RECORD_BOUND / 2, self.field_bytes);
+        let ln_backoff = read(window, weights + size_of::<F>());
+        Entry { slot, ln_prob: read(window, weights), context: Context { row, ln_backoff } }
     }
 
+    /// Whether a search failed in a `window` whose home has overflowed.
+    ///
+    /// That is rare, but failure alone cannot be predicted. So the two are tested in one comparison,
+    /// which the compiler cannot turn into two branches: no flag is above the mask of a success.
+    #[inline(always)]
+    fn must_look_further(&self, window: &[u8; REACH], found: bool) -> bool {
+        let overflow_flag = read::<u32>(window, 0) & (self.word_mask + 1);
+        let all_ones_if_found = u32::from(found).wrapping_neg();
+        overflow_flag > all_ones_if_found
+    }
+
+    /// The slot of a word that is outside its window.
     #[cold]
     #[inline(never)]
-    fn find_spilled(self, image: &[u8], probe: Probe) -> Option<u32> {
+    fn find_overflowed(self, bytes: &[u8], probe: Probe) -> Option<u32> {
         let home = home(probe.len, probe.word);
-        let len = probe.len.min(self.slots);
-        let start = probe.start.wrapping_sub(home);
-        let slots = (home + WINDOW..len).chain(0..home.min(len)).map(|at| start.wrapping_add(at));
-        let mut candidates =
-            slots.map(|slot| (slot, self.word(image, slot))).take_while(|&(_, w)| w != BOS);
-        candidates.find(|&(_, found)| found == probe.word).map(|(slot, _)| slot)
-    }
-
-    /// Writes one record, overwriting some bytes after it.
-    #[inline(always)]
-    fn write(&self, out: &mut [u8], field: u128, weights: [F; 2]) {
-        let out: &mut [u8; 32] = out.first_chunk_mut().expect("the buffer is padded");
-        out[..16].copy_from_slice(&field.to_le_bytes());
-        out[self.head % 16..][..size_of_val(&weights)]
-            .copy_from_slice(bytemuck::bytes_of(&weights));
+        let row_start = probe.start.wrapping_sub(home);
+        let row_len = probe.len.min(self.slots);
+        for place in (home + WINDOW..row_len).chain(0..home.min(row_len)) {
+            let slot = row_start.wrapping_add(place);
+            match self.word(bytes, slot) {
+                BOS => break,
+                word if word == probe.word => return Some(slot),
+                _ => {}
+            }
+        }
+        None
     }
 }
 
-impl<F: Float> Level<F> for FastLevel<F> {
+/// A probe's `start` is the word's home, and its `len` is that of the whole row.
+impl<F: Float> PackedLevel<F> for FastLevel<F> {
     #[inline(always)]
     fn slots(&self) -> u32 {
         self.slots
     }
 
     #[inline(always)]
-    fn word(&self, image: &[u8], slot: u32) -> Id {
-        read::<u32>(self.record(image, slot), 0) & self.word_mask
+    fn word(&self, bytes: &[u8], slot: u32) -> Id {
+        self.word_in(self.window(bytes, slot), 0)
     }
 
     #[inline(always)]
-    fn entry(&self, image: &[u8], slot: u32) -> Entry<F> {
-        self.entry_in(self.record(image, slot), 0, slot)
+    fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F> {
+        self.entry_in(self.window(bytes, slot), 0, slot)
     }
 
     #[inline(always)]
-    fn held(&self, image: &[u8], held: u32) -> Context<F> {
-        // Past the end lie the zeros that end the table.
-        let at = select_unpredictable(held > 0, self.offset(held.wrapping_sub(1)), usize::MAX);
-        self.entry_in(bytes_from(image, at), 0, 0).context
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
+        // The zeros that end the table read as the default context, which saves a branch.
+        let offset = self.offset(slot.get().unwrap_or(0));
+        let at = select_unpredictable(slot == ContextSlot::NONE, usize::MAX, offset);
+        self.entry_in(bytes_from(bytes, at), 0, 0).context
     }
 
     #[inline(always)]
-    fn begin(&self, row: Row, word: Id) -> Probe {
+    fn begin(&self, row: SlotRange, word: Id) -> Probe {
         Probe {
             start: row.start.wrapping_add(home(row.len, word)),
             len: row.len,
             word,
             position: 0,
         }
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, image: &[u8], probe: &Probe) {
-        prefetch(image, self.offset(probe.start));
-        if size_of::<F>() == 8 {
-            prefetch(image, self.offset(probe.start).wrapping_add(2 * self.stride));
-        }
-        prefetch(image, self.offset(probe.start).wrapping_add(WINDOW as usize * self.stride - 1));
     }
 
     #[inline(always)]
@@ -201,46 +203,36 @@ impl<F: Float> Level<F> for FastLevel<F> {
     fn narrow_all(&self, _: &[u8], _: &mut [Probe]) {}
 
     #[inline(always)]
-    fn finish(&self, image: &[u8], probe: &Probe) -> (bool, Entry<F>) {
-        let mut window = self.record(image, probe.start);
-        let stride = self.stride % 32;
-        let mut at = u32::MAX;
-        for candidate in (0..WINDOW).rev() {
-            let word = read::<u32>(window, candidate as usize * stride) & self.word_mask;
-            at = select_unpredictable(word == probe.word, candidate, at);
-        }
-        let mut found = at < probe.len;
-        let mut slot = probe.start.wrapping_add(at);
-        let spilled = read::<u32>(window, 0) & (self.word_mask + 1);
-        // One rare branch, rather than a first on `found`, which cannot be predicted.
-        if spilled > u32::from(found).wrapping_neg()
-            && let Some(further) = self.find_spilled(image, *probe)
+    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+        let mut window = self.window(bytes, probe.start);
+        let mut place = first_in_window(|place| self.word_in(window, place) == probe.word);
+        // The window of a short row reaches into the next.
+        let mut found = place < probe.len;
+        let mut slot = probe.start.wrapping_add(place);
+        if self.must_look_further(window, found)
+            && let Some(further) = self.find_overflowed(bytes, *probe)
         {
+            window = self.window(bytes, further);
+            place = 0;
             found = true;
             slot = further;
-            window = self.record(image, further);
-            at = 0;
         }
-        (found, self.entry_in(window, (at % WINDOW) as usize * stride, slot))
+        (found, self.entry_in(window, place % WINDOW, slot))
     }
 
     #[inline(always)]
-    fn prefetch_slot(&self, image: &[u8], slot: u32) {
-        prefetch(image, self.offset(slot));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_row_gets_the_smallest_class_that_leaves_a_fifth_free() {
-        for len in (0..5000).chain([1 << 20, (1 << 31) - 1]) {
-            let class = class_for(len);
-            let wanted = if len > 4 { len + len.div_ceil(4) } else { len };
-            assert!(CAPACITY[class] as usize >= wanted, "{len}");
-            assert!(class == 0 || (CAPACITY[class - 1] as usize) < wanted, "{len}");
+    fn prefetch(&self, bytes: &[u8], probe: &Probe) {
+        // A window can touch two cache lines, or three with `f64` weights.
+        let start = self.offset(probe.start);
+        prefetch(bytes, start);
+        if size_of::<F>() == 8 {
+            prefetch(bytes, start.wrapping_add(2 * self.record_bytes));
         }
+        prefetch(bytes, start.wrapping_add(WINDOW as usize * self.record_bytes - 1));
+    }
+
+    #[inline(always)]
+    fn prefetch_slot(&self, bytes: &[u8], slot: u32) {
+        prefetch(bytes, self.offset(slot));
     }
 }

@@ -1,162 +1,177 @@
 //! Writing the fast layout.
 
-use super::{CAPACITY, FastLevel, StoredFastLevel, WINDOW, class_for, home};
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use super::hashing::{CAPACITY, Placement, class_for};
+use super::{CLASS_BITS, FastLevel, FastShape, RECORD_BOUND, known_below};
 use crate::engine::id::Id;
 use crate::engine::runtime::column::ColumnBuilder;
-use crate::engine::table::bits_for;
-use crate::engine::table::pack::{Columns, Image};
-use crate::engine::trie::{self, MAX_NGRAMS, too_many};
+use crate::engine::runtime::workspace::Workspace;
+use crate::engine::table::bits::bits_for;
+use crate::engine::table::writer::{Columns, TableWriter};
+use crate::engine::trie::{Chunk, Level, MAX_NGRAMS, too_many};
 use crate::error::Result;
 use crate::float::Float;
-use std::hint::select_unpredictable;
 
 /// The slots that `rows` of `level` take.
-pub(in crate::engine::table) fn slots_in(
-    level: &trie::Level,
-    rows: std::ops::Range<usize>,
-) -> usize {
+pub(in crate::engine::table) fn slots_in(level: &Level, rows: Range<usize>) -> usize {
     level.rows(rows).map(|row| CAPACITY[class_for(row.len())] as usize).sum()
 }
 
+/// A number of slots in the level being written, and in the one above it.
+#[derive(Clone, Copy, Default)]
+struct SlotCounts {
+    this: usize,
+    above: usize,
+}
+
+/// One chunk on its way to bytes.
 #[derive(Default)]
-struct Job {
-    /// For each slot, its entry counted from 1, or 0; and the [`SPILLED`] flag.
-    slots: Vec<u32>,
-    waiting: Vec<u32>,
-    /// For each entry, the size class and start of its row.
-    rows: Vec<u64>,
+struct PackingBuffers {
+    placement: Placement,
+    /// For each entry, the start and size class of its row, as a record has them.
+    row_fields: Vec<u64>,
+    /// The records, and some padding.
     bytes: Vec<u8>,
-    len: usize,
     /// For each entry, its slot.
-    places: Vec<u32>,
+    slots: Vec<u32>,
 }
 
-const SPILLED: u32 = 1 << 31;
-
-impl Job {
-    /// Gives slots to `row`, a range of `words`.
-    #[inline]
-    fn place(&mut self, words: &[Id], row: std::ops::Range<usize>) {
-        let capacity = CAPACITY[class_for(row.len())];
-        let first = self.slots.len();
-        self.slots.resize(first + capacity as usize, 0);
-        let slots = &mut self.slots[first..];
-        // Low ids, which tend to be the frequent words, come first and so rarely spill.
-        for entry in row {
-            let window = &mut slots[home(capacity, words[entry]) as usize..][..WINDOW as usize];
-            let free = (0..WINDOW as usize)
-                .rev()
-                .fold(usize::MAX, |free, at| select_unpredictable(window[at] == 0, at, free));
-            match window.get_mut(free) {
-                Some(slot) => *slot = entry as u32 + 1,
-                None => self.waiting.push(entry as u32),
-            }
-        }
-        for entry in self.waiting.drain(..) {
-            let home = home(capacity, words[entry as usize]) as usize;
-            let free = (home..slots.len()).chain(0..home).find(|&at| slots[at] == 0);
-            slots[free.expect("a row has more slots than entries")] = entry + 1;
-            slots[home] |= SPILLED;
-        }
-    }
-}
-
-/// Writes one level. If `places` is given, it receives the slot of each n-gram.
+/// Writes one level. If `slots` is given, it receives the slot of each n-gram.
 pub(in crate::engine::table) fn write_level<F: Float>(
     columns: &Columns<'_, F>,
     level: usize,
-    image: &mut Image<'_>,
-    mut places: Option<&mut ColumnBuilder<u32>>,
-) -> Result<StoredFastLevel> {
+    writer: &mut TableWriter<'_>,
+    mut slots: Option<&mut ColumnBuilder<u32>>,
+) -> Result<FastShape> {
     let trie = columns.trie;
-    let workspace = &columns.trie.workspace;
     let this = &trie.levels[level];
-    let next = trie.levels[..columns.order()].get(level + 1);
+    let above = trie.levels[..columns.order()].get(level + 1);
     let chunks = trie.chunks(level)?;
-    // Where each chunk starts among the slots of this level and of the next.
-    let mut firsts = vec![[0, 0]];
-    workspace.each(
-        "Packing",
-        &chunks,
-        |chunk, slots: &mut [usize; 2]| {
-            slots[0] = if level == 0 { this.len() } else { slots_in(this, chunk.rows.clone()) };
-            slots[1] = next.map_or(0, |next| slots_in(next, chunk.entries.clone()));
-            Ok(())
-        },
-        |chunk, slots| {
-            firsts.push([0, 1].map(|at| firsts[chunk.number][at] + slots[at]));
-            Ok(())
-        },
-    )?;
-    let [slots, next_slots] = firsts[chunks.len()];
-    if slots.max(next_slots) > MAX_NGRAMS {
-        return Err(too_many(level + usize::from(next_slots > slots)));
+    // Unigrams are not hashed: the slot is the id.
+    let hashed = Some(this).filter(|_| level > 0);
+    let firsts = slots_before(&trie.workspace, &chunks, hashed, above)?;
+    let total = firsts[chunks.len()];
+    if total.this.max(total.above) > MAX_NGRAMS {
+        return Err(too_many(level + usize::from(total.above > total.this)));
     }
-    let word_bits = if level == 0 { 0 } else { bits_for(trie.levels[0].len() - 1) };
-    let stored = StoredFastLevel {
-        at: image.align()?,
-        slots: slots as u32,
-        word_bits,
-        start_bits: bits_for(next_slots),
+    let shape = FastShape {
+        at: writer.align()?,
+        slots: total.this as u32,
+        word_bits: if level == 0 { 0 } else { bits_for(trie.levels[0].len() - 1) },
+        start_bits: bits_for(total.above),
     };
     let packed =
-        FastLevel::<F>::new(&stored, next.is_none(), usize::MAX).ok_or_else(|| too_many(level))?;
-    let wants_places = places.is_some();
-    workspace.each(
+        FastLevel::<F>::new(&shape, above.is_none(), usize::MAX).ok_or_else(|| too_many(level))?;
+    let wants_slots = slots.is_some();
+    trie.workspace.each(
         "Packing",
         &chunks,
-        |chunk, job: &mut Job| {
-            let [first_slot, mut start] = firsts[chunk.number];
-            let words = &this.words[chunk.entries.clone()];
-            job.slots.clear();
-            let mut placed = 0;
-            for row in
-                this.rows(chunk.rows.clone()).filter(|row| level > 0 && row.len() > WINDOW as usize)
-            {
-                job.slots.extend(placed + 1..row.start as u32 + 1);
-                placed = row.end as u32;
-                job.place(words, row);
+        |chunk, buffers: &mut PackingBuffers| {
+            let first = firsts[chunk.number];
+            let entries = || chunk.entries.clone();
+            let words = &this.words[entries()];
+            buffers.placement.fill(words, this.rows(chunk.rows.clone()).filter(|_| level > 0));
+            buffers.row_fields.clear();
+            if let Some(above) = above {
+                buffers.describe_rows(above.rows(entries()), first.above);
             }
-            job.slots.extend(placed + 1..words.len() as u32 + 1);
-
-            job.rows.clear();
-            job.rows.extend(
-                next.into_iter().flat_map(|next| next.rows(chunk.entries.clone())).map(|row| {
-                    let class = class_for(row.len());
-                    let field = (start as u64) << 8 | class as u64;
-                    start += CAPACITY[class] as usize;
-                    field
-                }),
-            );
-            job.len = job.slots.len() * packed.stride;
-            job.bytes.resize(job.bytes.len().max(job.len + 32), 0);
-            let ln_probs = &columns.ln_probs[level][chunk.entries.clone()];
-            let ln_backoffs =
-                columns.ln_backoffs.get(level).map_or(&[][..], |all| &all[chunk.entries.clone()]);
-            for (at, &slot) in job.slots.iter().enumerate() {
-                let entry = (slot & !SPILLED).saturating_sub(1) as usize;
-                let used = slot != 0;
-                let flags = job.rows.get(entry).map_or(0, |row| row << 1) | u64::from(slot >> 31);
-                let field = u128::from(flags) << (word_bits % 32)
-                    | u128::from(words[entry] & packed.word_mask);
-                let weights =
-                    [ln_probs[entry], ln_backoffs.get(entry).copied().unwrap_or_default()];
-                let (field, weights) =
-                    select_unpredictable(used, (field, weights), (0, [F::zero(); 2]));
-                packed.write(&mut job.bytes[at * packed.stride..], field, weights);
-            }
-            if wants_places {
-                job.places.resize(words.len(), 0);
-                for (at, slot) in job.slots.iter().enumerate().filter(|(_, slot)| **slot != 0) {
-                    job.places[(slot & !SPILLED) as usize - 1] = (first_slot + at) as u32;
-                }
+            let ln_backoffs = columns.ln_backoffs.get(level).map_or(&[][..], |all| &all[entries()]);
+            buffers.write_records(&packed, words, &columns.ln_probs[level][entries()], ln_backoffs);
+            if wants_slots {
+                buffers.list_slots(words.len(), first.this);
             }
             Ok(())
         },
-        |_, job| {
-            places.iter_mut().try_for_each(|places| places.push(&job.places))?;
-            image.put(&job.bytes[..job.len])
+        |chunk, buffers| {
+            let len = buffers.placement.slots.len();
+            debug_assert_eq!(firsts[chunk.number].this + len, firsts[chunk.number + 1].this);
+            if let Some(slots) = &mut slots {
+                slots.push(&buffers.slots)?;
+            }
+            writer.put(&buffers.bytes[..len * packed.record_bytes])
         },
     )?;
-    Ok(stored)
+    Ok(shape)
+}
+
+/// The slots taken before each chunk, and then by all, so that chunks can be packed side by side.
+fn slots_before(
+    workspace: &Workspace,
+    chunks: &[Chunk],
+    hashed: Option<&Level>,
+    above: Option<&Level>,
+) -> Result<Vec<SlotCounts>> {
+    let mut total = SlotCounts::default();
+    let mut firsts = vec![total];
+    workspace.each(
+        "Packing",
+        chunks,
+        |chunk, own: &mut SlotCounts| {
+            own.this =
+                hashed.map_or(chunk.entries.len(), |this| slots_in(this, chunk.rows.clone()));
+            own.above = above.map_or(0, |above| slots_in(above, chunk.entries.clone()));
+            Ok(())
+        },
+        |_, own| {
+            total.this += own.this;
+            total.above += own.above;
+            firsts.push(total);
+            Ok(())
+        },
+    )?;
+    Ok(firsts)
+}
+
+impl PackingBuffers {
+    /// Notes the `rows` of the entries' successors, of which the first begins at slot `start`.
+    #[inline]
+    fn describe_rows(&mut self, rows: impl Iterator<Item = Range<usize>>, mut start: usize) {
+        self.row_fields.extend(rows.map(|row| {
+            let class = class_for(row.len());
+            let fields = (start as u64) << CLASS_BITS | class as u64;
+            start += CAPACITY[class] as usize;
+            fields
+        }));
+    }
+
+    #[inline]
+    fn write_records<F: Float>(
+        &mut self,
+        level: &FastLevel<F>,
+        words: &[Id],
+        ln_probs: &[F],
+        ln_backoffs: &[F],
+    ) {
+        let padded_len = self.placement.slots.len() * level.record_bytes + RECORD_BOUND;
+        self.bytes.resize(self.bytes.len().max(padded_len), 0);
+        for (slot, occupant) in self.placement.slots.iter().enumerate() {
+            // Empty slots come at random, so one is worked out as entry 0 and then zeroed.
+            let entry = occupant.entry().unwrap_or(0);
+            let row_fields = self.row_fields.get(entry).copied().unwrap_or(0);
+            let after_word = row_fields << 1 | u64::from(occupant.has_overflowed());
+            let fields = u128::from(after_word) << known_below(32, level.word_bits.into())
+                | u128::from(words[entry] & level.word_mask);
+            let weights = [ln_probs[entry], ln_backoffs.get(entry).copied().unwrap_or_default()];
+            let is_used = occupant.entry().is_some();
+            let (fields, weights) =
+                select_unpredictable(is_used, (fields, weights), (0, [F::zero(); 2]));
+
+            // Both copies have a fixed width. What runs over is replaced by the next.
+            let record = &mut self.bytes[slot * level.record_bytes..][..RECORD_BOUND];
+            record[..size_of_val(&fields)].copy_from_slice(&fields.to_le_bytes());
+            record[known_below(RECORD_BOUND / 2, level.field_bytes)..][..size_of_val(&weights)]
+                .copy_from_slice(bytemuck::bytes_of(&weights));
+        }
+    }
+
+    fn list_slots(&mut self, entries: usize, first_slot: usize) {
+        self.slots.resize(entries, 0);
+        for (slot, occupant) in (first_slot..).zip(&self.placement.slots) {
+            if let Some(entry) = occupant.entry() {
+                self.slots[entry] = slot as u32;
+            }
+        }
+    }
 }

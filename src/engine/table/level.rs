@@ -1,0 +1,82 @@
+//! What the queries need of a layout.
+
+use crate::engine::id::Id;
+use crate::engine::trie::search::Probe;
+
+/// The slots of a level that hold one row. In the fast layout some of them are empty.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SlotRange {
+    pub(super) start: u32,
+    pub(super) len: u32,
+}
+
+/// An n-gram in its role as a context. The default has no successors and changes no score.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context<F> {
+    pub(super) row: SlotRange,
+    pub(super) ln_backoff: F,
+}
+
+/// What is stored of an n-gram. It is inlined away, so only the parts that are used are read.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<F> {
+    pub(super) slot: u32,
+    pub(super) ln_prob: F,
+    /// Meaningless in the highest level.
+    pub(super) context: Context<F>,
+}
+
+/// The slot of a context, or none, in the 32 bits that a state has for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ContextSlot {
+    slot_plus_one: u32,
+}
+
+impl ContextSlot {
+    pub(super) const NONE: Self = Self { slot_plus_one: 0 };
+
+    #[inline(always)]
+    pub(super) fn new(slot: u32) -> Self {
+        Self { slot_plus_one: slot.wrapping_add(1) }
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self) -> Option<u32> {
+        self.slot_plus_one.checked_sub(1)
+    }
+}
+
+/// The packed n-grams of one length. In level 0 the slot is the id.
+///
+/// A search for a word in a row has three parts, so that a caller can run many side by side:
+/// [`begin`](Self::begin), [`narrow`](Self::narrow) and [`finish`](Self::finish).
+pub(super) trait PackedLevel<F>: Copy {
+    fn slots(&self) -> u32;
+
+    /// The last word of the n-gram in `slot`, or BOS if the slot is empty. Not for level 0.
+    fn word(&self, bytes: &[u8], slot: u32) -> Id;
+
+    fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F>;
+
+    /// The context in `slot`, or the default one for none.
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F>;
+
+    /// Begins the search for `word`, which is not BOS. It reads nothing.
+    fn begin(&self, row: SlotRange, word: Id) -> Probe;
+
+    /// Takes one search a step nearer its end. False if it is ready for [`Self::finish`].
+    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool;
+
+    /// Makes many searches ready, in step so that their cache misses overlap.
+    fn narrow_all(&self, bytes: &[u8], probes: &mut [Probe]);
+
+    /// Ends a search: whether it found its word, and an entry, which is then that of the word.
+    /// It is no `Option`, so that a caller can go on without a branch.
+    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>);
+
+    /// Starts loading what a search will read first.
+    fn prefetch(&self, bytes: &[u8], probe: &Probe);
+
+    /// Starts loading the entry in `slot`.
+    fn prefetch_slot(&self, bytes: &[u8], slot: u32);
+}
