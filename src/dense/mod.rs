@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 fn cells(side: usize, order: usize, bytes_per_cell: usize) -> Result<usize> {
     let cells = (side as f64).powi(order as i32);
     let bytes = cells * bytes_per_cell as f64;
-    if bytes > 1e6 && bytes > available_memory().unwrap_or(1 << 31) as f64 {
+    if bytes > 1e6 && bytes > available_memory() as f64 {
         return Err(Error::Limit(format!(
             "a dense table of {side}^{order} = {cells:.3e} cells needs {:.3e} bytes, more than is \
              available; use the sparse SparseCounter and Model",

@@ -198,6 +198,7 @@ impl Input {
         let (mut head, mut stream) = peek(stream).map_err(failed)?;
         let compression = Compression::of_content(&head);
         if let Some(format) = compression {
+            format.check_available(name)?;
             let unpacked = format.decoder(Box::new(Cursor::new(head).chain(stream)));
             (head, stream) =
                 unpacked.and_then(peek).map_err(|e| read_error(name, compression, e))?;

@@ -1,5 +1,7 @@
 //! Files: one reader for all text, and one writer for all output.
 
+#[cfg_attr(not(feature = "compression"), path = "codecs/absent.rs")]
+mod codecs;
 mod compression;
 pub(crate) mod content;
 pub(crate) mod encoding;

@@ -134,6 +134,9 @@ impl<'a> Output<'a> {
                            put .arpa before it for a compressed ARPA model";
             return refuse(problem.into());
         }
+        if let Some(compression) = Compression::of_name(&self.name) {
+            compression.check_available(&self.name)?;
+        }
         if self.force || self.writer.is_some() || is_stream(&self.name) || !self.name.is_file() {
             return Ok(());
         }

@@ -1,16 +1,25 @@
 //! What the system says of this process's memory.
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+/// What is taken to be available if the system is not asked or does not tell: 2.5 GiB.
+const ASSUMED_MEMORY: usize = 5 << 29;
 
 /// The address space that a thread takes for its stack and its allocator's arena.
 const THREAD_ADDRESSES: usize = 72 << 20;
 
-/// The bytes that this process could still use for tables, if the system tells.
-pub(crate) fn available_memory() -> Option<usize> {
-    [physical_memory(), addressable_memory()].into_iter().flatten().min()
+/// The bytes that this process could still use for tables.
+pub(crate) fn available_memory() -> usize {
+    physical_memory().unwrap_or(ASSUMED_MEMORY).min(addressable_memory().unwrap_or(usize::MAX))
 }
 
+#[cfg(not(feature = "system-memory"))]
 fn physical_memory() -> Option<usize> {
+    None
+}
+
+#[cfg(feature = "system-memory")]
+fn physical_memory() -> Option<usize> {
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
     let mut system = System::new().ok()?;
     system.refresh_memory();
     let own_limits = sysinfo::get_current_pid().ok().and_then(|pid| {

@@ -47,9 +47,9 @@ struct Usage {
 
 impl Default for Workspace {
     /// Four fifths of the memory that is available now, within the limits of any container and
-    /// of `ulimit`.
+    /// of `ulimit`. Without the `system-memory` feature, 2 GiB within the limits of `ulimit`.
     fn default() -> Self {
-        Self::of(system::available_memory().map_or(2 << 30, |bytes| bytes / 5 * 4).max(32 << 20))
+        Self::of((system::available_memory() / 5 * 4).max(32 << 20))
     }
 }
 
