@@ -66,4 +66,3 @@ pub(super) fn ending(name: &Path) -> String {
     };
     name.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
-

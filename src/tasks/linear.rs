@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use crate::engine::branchless::push_if;
@@ -43,7 +44,7 @@ impl<'a> LinkedTrie<'a> {
 
     /// Visits the rows of `level` in parallel, each with its parent, its entries, and its part
     /// of `values`. Returns what `visit` gives for each.
-    pub(super) fn rows<R: Send + Default + Clone>(
+    pub(super) fn rows<R: Send + Zeroable>(
         &self,
         level: usize,
         mut values: &mut [f64],
@@ -51,8 +52,7 @@ impl<'a> LinkedTrie<'a> {
     ) -> Result<Vec<R>> {
         workers::checkpoint()?;
         let this = &self.trie.levels[level];
-        let mut results = memory::with_capacity(this.starts.len());
-        results.resize(this.starts.len() - 1, R::default());
+        let mut results = memory::zeroed(this.starts.len() - 1);
         let mut later_results = &mut results[..];
         let mut shares = Vec::new();
         for chunk in self.trie.chunks(level)? {

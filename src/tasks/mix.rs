@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use super::linear::{LinkedTrie, PerNgram, logarithms, require_backoff};
@@ -113,7 +114,7 @@ struct Sums {
 }
 
 /// One component's weighted probabilities after one context.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 struct RowMass {
     /// Of the words in the merged row.
     listed: f64,

@@ -123,8 +123,9 @@ impl<L> View<'_, L> {
 
         // A unigram's slot is its id, so these searches have nothing to look through.
         let unigrams = self.levels[0];
-        for ((position, &id), probe) in ids.iter().enumerate().rev().zip(&mut block.probes) {
-            *probe = Probe { start: id, len: 1, word: id, position: position as u32 };
+        for (position, &id) in ids.iter().enumerate() {
+            block.probes[ids.len() - 1 - position] =
+                Probe { start: id, len: 1, word: id, position: position as u32 };
         }
         block.searches = ids.len();
         ids.iter().for_each(|&id| unigrams.prefetch_slot(bytes, id));

@@ -6,7 +6,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::level::{ContextSlot, Entry, PackedLevel};
+use super::level::{ContextSlot, Entry, PackedLevel, SlotRange};
 use super::score::Score;
 use super::shape::INLINE;
 use super::state::{Contexts, State};
@@ -19,8 +19,11 @@ use crate::float::Float;
 /// Hypotheses whose cache misses are started together.
 const BEAM_GROUP: usize = 32;
 
+/// Slots in a row that is worth loading before its word is known.
+const SHORT_ROW: u32 = 64;
+
 impl<F: Float> Table<F> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
         with_view!(self, |view| view.step(state, id))
     }
@@ -58,6 +61,17 @@ impl<L> View<'_, L> {
             let row = this.context_at(self.bytes, slot).row;
             above.prefetch(self.bytes, &above.begin(row, id));
         }
+    }
+
+    /// Starts loading a row that the next step will search. If it is short, its start is near the
+    /// word, whatever that turns out to be. On a large model this saves about a tenth.
+    #[inline(always)]
+    fn prefetch_if_short<F>(&self, level: &L, row: SlotRange)
+    where
+        L: PackedLevel<F>,
+    {
+        let start = select_unpredictable(row.len <= SHORT_ROW, row.start, 0);
+        level.prefetch(self.bytes, &Probe { start, ..Probe::default() });
     }
 
     #[inline(always)]
@@ -121,6 +135,7 @@ impl<L> View<'_, L> {
             let mut matched_level = 0;
             for (above, probe) in longer_levels.iter().zip(&probes) {
                 next.remember(matched_level, &matched);
+                self.prefetch_if_short::<F>(above, matched.context.row);
                 let (found, longer) = above.finish(bytes, probe);
                 if !found || id == BOS {
                     break;

@@ -30,7 +30,10 @@ mod tests {
         let path = folder.path().join("text.gz");
         let written = Output::from(&path).write_text("a b").unwrap_err();
         for error in [read, written] {
-            assert!(error.to_string().contains("gzip needs tallygram's `compression` feature"), "{error}");
+            assert!(
+                error.to_string().contains("gzip needs tallygram's `compression` feature"),
+                "{error}"
+            );
         }
         assert!(!path.exists());
     }

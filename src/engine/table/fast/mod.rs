@@ -140,18 +140,19 @@ impl<F: Float> FastLevel<F> {
         overflow_flag > all_ones_if_found
     }
 
-    /// The slot of a word that is outside its window.
+    /// The slot of a word that is outside its window. It takes a probe's fields, because a whole
+    /// probe would be copied to the stack for every search.
     #[cold]
     #[inline(never)]
-    fn find_overflowed(self, bytes: &[u8], probe: Probe) -> Option<u32> {
-        let home = home(probe.len, probe.word);
-        let row_start = probe.start.wrapping_sub(home);
-        let row_len = probe.len.min(self.slots);
+    fn find_overflowed(self, bytes: &[u8], start: u32, len: u32, word: Id) -> Option<u32> {
+        let home = home(len, word);
+        let row_start = start.wrapping_sub(home);
+        let row_len = len.min(self.slots);
         for place in (home + WINDOW..row_len).chain(0..home.min(row_len)) {
             let slot = row_start.wrapping_add(place);
             match self.word(bytes, slot) {
                 BOS => break,
-                word if word == probe.word => return Some(slot),
+                found if found == word => return Some(slot),
                 _ => {}
             }
         }
@@ -210,7 +211,7 @@ impl<F: Float> PackedLevel<F> for FastLevel<F> {
         let mut found = place < probe.len;
         let mut slot = probe.start.wrapping_add(place);
         if self.must_look_further(window, found)
-            && let Some(further) = self.find_overflowed(bytes, *probe)
+            && let Some(further) = self.find_overflowed(bytes, probe.start, probe.len, probe.word)
         {
             window = self.window(bytes, further);
             place = 0;
