@@ -104,78 +104,89 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         smoother: &(impl Smoother<T, F> + ?Sized),
     ) -> Result<Estimate<T, F>> {
         let Counts { run, vocabulary, .. } = self.counts;
-        let order = self.order;
-        let unseen = smoother.unseen();
-        let prunes = self.threshold(order) > 0;
-        self.check(unseen)?;
-        let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
-        let uniform = 1.0 / kept_outcomes.count() as f64;
-
+        self.check(smoother.unseen())?;
         let mut ln_probs = Vec::new();
         let mut ln_backoffs = Vec::new();
         let mut notices = Notices::default();
         let mut lower: Column<f64> = Vec::new().into();
-        for level in 0..order {
-            let top = level + 1 == order;
-            let view =
-                CountView::new(run, level, !top && smoother.counts() == CountKind::Continuation)?;
-            let counts_of_counts = &view.counts_of_counts(&run.trie.workspace)?;
-            let rule = smoother.rule(&Order {
-                n: level + 1,
-                highest: order,
-                counts_of_counts,
-                vocabulary,
-            })?;
-            // Without backing off, only full contexts are weighed and the rest stay uniform.
-            let rows = match level {
-                _ if top || unseen == Unseen::BackOff => usize::MAX,
-                0 => 0,
-                _ => run.trie.starting_with_bos(level - 1),
-            };
-            if rows > 0 && run.trie.levels[level].len() > 0 {
-                notices.add(level + 1, rule.notice.as_deref());
+        for level in 0..self.order {
+            let plan = self.plan(level, smoother)?;
+            if plan.weighed_rows > 0 && run.trie.levels[level].len() > 0 {
+                notices.add(level + 1, plan.rule.notice.as_deref());
             }
-            let plan = LevelPlan {
-                level,
-                view,
-                rule,
-                rows,
-                uniform,
-                recursive: unseen == Unseen::BackOff,
-            };
             let smoothed =
                 if level == 0 { self.unigrams(&plan)? } else { self.level(&plan, &lower)? };
             lower = smoothed.probs;
             ln_probs.push(smoothed.ln_probs);
-            ln_backoffs.extend((level > 0).then_some(smoothed.ln_backoffs));
-        }
-
-        let pruning = if prunes {
-            format!(", pruned by counts {:?}", self.thresholds)
-        } else {
-            String::new()
-        };
-        let origin = Origin {
-            method: smoother.name() + &pruning,
-            notices: notices.lines(),
-            seen_contexts_only: unseen == Unseen::Undefined,
-        };
-        let mut vocabulary = Arc::clone(vocabulary);
-        let mut trie = Arc::clone(&run.trie);
-        if prunes {
-            let keep = |level, index| self.keeps(level, index);
-            let mut ids = Vec::from_iter(0..vocabulary.len() as Id);
-            if self.threshold(0) > 0 {
-                let subset;
-                (subset, ids) = vocabulary.subset(|id| keep(0, id as usize))?;
-                vocabulary = Arc::new(subset);
+            if level > 0 {
+                ln_backoffs.push(smoothed.ln_backoffs);
             }
-            ln_probs = trie.retain_columns(ln_probs, &keep)?;
-            ln_backoffs = trie.retain_columns(ln_backoffs, &keep)?;
-            trie = Arc::new(trie.retain(order, &keep, &ids)?);
         }
+        let origin = Origin {
+            method: smoother.name(),
+            notices: notices.lines(),
+            seen_contexts_only: smoother.unseen() == Unseen::Undefined,
+        };
+        let whole = Estimate {
+            vocabulary: Arc::clone(vocabulary),
+            trie: Arc::clone(&run.trie),
+            ln_probs,
+            ln_backoffs,
+            origin,
+        };
+        let prunes = self.threshold(self.order) > 0;
+        let estimate = if prunes { self.without_rare_ngrams(whole)? } else { whole };
         run.trie.check()?;
-        Ok(Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin })
+        Ok(estimate)
+    }
+
+    /// Asks `smoother` how to treat `level`.
+    fn plan<'a, F: Float>(
+        &'a self,
+        level: usize,
+        smoother: &'a (impl Smoother<T, F> + ?Sized),
+    ) -> Result<LevelPlan<'a, F>> {
+        let Counts { run, vocabulary, .. } = self.counts;
+        let is_top = level + 1 == self.order;
+        let backs_off = smoother.unseen() == Unseen::BackOff;
+        let view =
+            CountView::new(run, level, !is_top && smoother.counts() == CountKind::Continuation)?;
+        let counts_of_counts = &view.counts_of_counts(&run.trie.workspace)?;
+        let rule = smoother.rule(&Order {
+            n: level + 1,
+            highest: self.order,
+            counts_of_counts,
+            vocabulary,
+        })?;
+        // Without backing off, only full contexts are weighed and the rest stay uniform.
+        let weighed_rows = match level {
+            _ if is_top || backs_off => usize::MAX,
+            0 => 0,
+            _ => run.trie.starting_with_bos(level - 1),
+        };
+        let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
+        let uniform = 1.0 / kept_outcomes.count() as f64;
+        Ok(LevelPlan { level, view, rule, weighed_rows, uniform, backs_off })
+    }
+
+    /// Drops the n-grams whose weight smoothing has already given to the reserve.
+    fn without_rare_ngrams<F: Float>(&self, whole: Estimate<T, F>) -> Result<Estimate<T, F>> {
+        let Estimate { mut vocabulary, trie, ln_probs, ln_backoffs, mut origin } = whole;
+        let keep = |level, index| self.keeps(level, index);
+        let mut ids = Vec::from_iter(0..vocabulary.len() as Id);
+        if self.threshold(0) > 0 {
+            let (subset, new_ids) = vocabulary.subset(|id| keep(0, id as usize))?;
+            vocabulary = Arc::new(subset);
+            ids = new_ids;
+        }
+        origin.method += &format!(", pruned by counts {:?}", self.thresholds);
+        Ok(Estimate {
+            vocabulary,
+            ln_probs: trie.retain_columns(ln_probs, &keep)?,
+            ln_backoffs: trie.retain_columns(ln_backoffs, &keep)?,
+            trie: Arc::new(trie.retain(self.order, &keep, &ids)?),
+            origin,
+        })
     }
 
     fn check(&self, unseen: Unseen) -> Result<()> {
@@ -206,7 +217,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let vocabulary = &self.counts.vocabulary;
         let mut counts = Vec::new();
         let mut probs = vec![plan.uniform; vocabulary.len()];
-        if plan.rows > 0 {
+        if plan.weighed_rows > 0 {
             plan.view.read(0..vocabulary.len(), &mut counts);
             let words: Vec<Id> =
                 (EOS..vocabulary.len() as Id).filter(|&id| counts[id as usize] > 0).collect();
@@ -233,12 +244,12 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let this = &trie.levels[plan.level];
         let chunks = trie.chunks(plan.level)?;
         let workspace = &trie.workspace;
-        let suffixes = if plan.recursive { trie.suffixes(plan.level)? } else { &[] };
+        let suffixes = if plan.backs_off { trie.suffixes(plan.level)? } else { &[] };
         let ask =
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
         let lower =
-            plan.recursive.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
-        let feeds_next = plan.recursive && plan.level + 1 < self.order;
+            plan.backs_off.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
+        let feeds_next = plan.backs_off && plan.level + 1 < self.order;
         let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
         let mut ln_probs = ColumnBuilder::new(workspace, this.len());
         let mut ln_backoffs = ColumnBuilder::new(workspace, this.starts.len());
@@ -266,7 +277,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                     RowWeights { words: &this.words[range], counts, kept, pruned, probs };
                 backoffs.clear();
                 for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
-                    let weighed = !row.is_empty() && parent < plan.rows;
+                    let weighed = !row.is_empty() && parent < plan.weighed_rows;
                     backoffs.push(if weighed { entries.smooth(row, &plan.rule)? } else { 1.0 });
                 }
                 refill(&mut buffers.ln_probs, buffers.probs.iter().map(|&prob| ln(prob)));
@@ -296,9 +307,9 @@ struct LevelPlan<'a, F> {
     view: CountView<'a>,
     rule: Rule<'a, F>,
     /// Rows from this one on are left as the lower order has them.
-    rows: usize,
+    weighed_rows: usize,
     uniform: f64,
-    recursive: bool,
+    backs_off: bool,
 }
 
 #[inline]

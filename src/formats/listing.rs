@@ -133,13 +133,13 @@ pub(crate) struct Line<'a> {
 
 impl Line<'_> {
     #[inline(always)]
-    pub(crate) fn short(&mut self, text: &[u8]) {
+    pub(crate) fn put(&mut self, text: &[u8]) {
         self.out.put(text);
     }
 
     /// Appends the first `len` bytes of `text`.
     #[inline(always)]
-    pub(crate) fn start_of<const N: usize>(&mut self, text: &[u8; N], len: usize) {
+    pub(crate) fn put_start<const N: usize>(&mut self, text: &[u8; N], len: usize) {
         self.out.put_start(text, len);
     }
 
@@ -214,7 +214,7 @@ impl Listing {
             #[inline(always)]
             |_, line| {
                 line.ngram();
-                line.short(b" ");
+                line.put(b" ");
                 ends.push(line.out.len);
             },
         );

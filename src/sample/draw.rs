@@ -69,7 +69,10 @@ impl<F: Float> Drawer<F> {
             self.prepare(&rows, settings);
             match self.try_rows(&rows, settings, uniform) {
                 Ok(id) => return Some(id),
-                Err(Some(known)) => (k, ln_total) = (16, Some(known)),
+                Err(Some(known)) => {
+                    k = 16;
+                    ln_total = Some(known);
+                }
                 Err(None) => {}
             }
         }

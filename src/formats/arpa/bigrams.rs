@@ -1,6 +1,7 @@
 //! A hash index of the bigrams. Every longer entry starts its search for its context there, and
 //! their rows are so long that binary search would take most of the time of reading a file.
 
+use crate::engine::id::scaled_hash;
 use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::trie::{ABSENT, Level};
 use crate::vocabulary::token::{BOS, Id};
@@ -11,12 +12,28 @@ pub(super) struct Bigrams {
     slots: Vec<[u32; 2]>,
 }
 
-/// The stretch of slots for `first`, and the one at which the search for `second` begins.
-#[inline]
-fn locate(level: &Level, first: Id, second: Id) -> [usize; 3] {
-    let row = level.row(first as usize);
-    let home = (u64::from(second.wrapping_mul(0x9e37_79b1)) * row.len() as u64) >> 31;
-    [2 * row.start, 2 * row.end, 2 * row.start + home as usize]
+/// The slots of one row, and the one at which the search for some word begins.
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    start: usize,
+    home: usize,
+    end: usize,
+}
+
+impl Stretch {
+    #[inline]
+    fn of(level: &Level, first: Id, second: Id) -> Self {
+        let row = level.row(first as usize);
+        let start = 2 * row.start;
+        let home = start + scaled_hash(second, 2 * row.len() as u64) as usize;
+        Self { start, home, end: 2 * row.end }
+    }
+
+    /// The slots in the order in which they are tried.
+    #[inline]
+    fn slots(self) -> impl Iterator<Item = usize> {
+        (self.home..self.end).chain(self.start..self.home)
+    }
 }
 
 impl Bigrams {
@@ -26,8 +43,8 @@ impl Bigrams {
         for first in 0..level.starts.len() - 1 {
             for index in level.row(first) {
                 let second = level.words[index];
-                let [start, end, home] = locate(level, first as Id, second);
-                let free = (home..end).chain(start..home).find(|&at| slots[at][0] == BOS);
+                let free =
+                    Stretch::of(level, first as Id, second).slots().find(|&at| slots[at][0] == BOS);
                 slots[free.expect("half the slots stay empty")] = [second, index as u32];
             }
         }
@@ -36,17 +53,17 @@ impl Bigrams {
 
     /// Appends the index in `level` of each pair of words, or `ABSENT`.
     pub(super) fn find_all(&self, level: &Level, pairs: &[[Id; 2]], found: &mut Vec<u32>) {
-        let mut places = [[0; 3]; PREFETCH_GROUP];
+        let mut stretches = [Stretch::default(); PREFETCH_GROUP];
         for pairs in pairs.chunks(PREFETCH_GROUP) {
-            pairs.iter().for_each(|pair| prefetch(&level.starts, pair[0] as usize));
-            for (place, &[first, second]) in places.iter_mut().zip(pairs) {
-                *place = locate(level, first, second);
+            pairs.iter().for_each(|&[first, _]| prefetch(&level.starts, first as usize));
+            for (stretch, &[first, second]) in stretches.iter_mut().zip(pairs) {
+                *stretch = Stretch::of(level, first, second);
             }
-            places[..pairs.len()].iter().for_each(|place| prefetch(&self.slots, place[2]));
-            found.extend(pairs.iter().zip(&places).map(|(pair, &[start, end, home])| {
-                let slots = (home..end).chain(start..home).map(|at| self.slots[at]);
-                let mut filled = slots.take_while(|slot| slot[0] != BOS);
-                filled.find(|slot| slot[0] == pair[1]).map_or(ABSENT, |slot| slot[1])
+            stretches[..pairs.len()].iter().for_each(|stretch| prefetch(&self.slots, stretch.home));
+            found.extend(pairs.iter().zip(&stretches).map(|(&[_, second], stretch)| {
+                let slots = stretch.slots().map(|at| self.slots[at]);
+                let mut filled = slots.take_while(|&[word, _]| word != BOS);
+                filled.find(|&[word, _]| word == second).map_or(ABSENT, |[_, index]| index)
             }));
         }
     }

@@ -19,10 +19,39 @@ pub(super) struct Section<F> {
     grouped: Vec<u32>,
 }
 
+/// An entry's word above its place in the section, so that a row sorts as plain numbers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct EntryKey(u64);
+
+impl EntryKey {
+    fn new(word: Id, place: u32) -> Self {
+        Self(u64::from(word) << 32 | u64::from(place))
+    }
+
+    fn word(self) -> Id {
+        (self.0 >> 32) as Id
+    }
+
+    fn place(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+/// Sorts a row by word, or gives the first entry that repeats another.
+#[inline]
+fn sort_row(row: &mut [EntryKey]) -> Result<(), EntryKey> {
+    if row.is_sorted_by(|a, b| a.word() < b.word()) {
+        return Ok(());
+    }
+    row.sort_unstable();
+    row.array_windows()
+        .find(|[a, b]| a.word() == b.word())
+        .map_or(Ok(()), |&[_, repeat]| Err(repeat))
+}
+
 #[derive(Default)]
 struct SectionBuffers<F> {
-    /// Each entry's word and its place in the section, in one number.
-    keys: Vec<u64>,
+    keys: Vec<EntryKey>,
     words: Vec<Id>,
     weights: [Vec<F>; 2],
 }
@@ -63,35 +92,21 @@ impl<F: Float> Section<F> {
             "Sorting",
             &level.cut(workspace.chunk_len() / 4, &workspace)?,
             |chunk, SectionBuffers { keys, words, weights }: &mut SectionBuffers<F>| {
-                let key = |&place: &u32| {
-                    u64::from(self.records[place as usize].0) << 32 | u64::from(place)
-                };
+                let key = |&place: &u32| EntryKey::new(self.records[place as usize].0, place);
                 keys.clear();
                 for places in self.grouped[chunk.entries.clone()].chunks(PREFETCH_GROUP) {
                     places.iter().for_each(|&place| prefetch(&self.records, place as usize));
                     keys.extend(places.iter().map(key));
                 }
                 for (row, parent) in level.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
-                    let row = &mut keys[row];
-                    if !row.is_sorted_by(|a, b| a >> 32 < b >> 32) {
-                        row.sort_unstable();
-                        if let Some(pair) =
-                            row.windows(2).find(|pair| pair[0] >> 32 == pair[1] >> 32)
-                        {
-                            return Err(duplicate(
-                                parent,
-                                (pair[1] >> 32) as Id,
-                                pair[1] as u32 as usize,
-                            ));
-                        }
-                    }
+                    sort_row(&mut keys[row])
+                        .map_err(|key| duplicate(parent, key.word(), key.place()))?;
                 }
                 words.clear();
-                words.extend(keys.iter().map(|key| (key >> 32) as Id));
+                words.extend(keys.iter().map(|key| key.word()));
                 for (which, weights) in weights[..wanted].iter_mut().enumerate() {
                     weights.clear();
-                    weights
-                        .extend(keys.iter().map(|&key| self.records[key as u32 as usize].1[which]));
+                    weights.extend(keys.iter().map(|key| self.records[key.place()].1[which]));
                 }
                 Ok(())
             },
@@ -111,10 +126,11 @@ impl<F: Float> Section<F> {
     /// of its words. Returns where each row starts.
     fn group(&mut self, rows: usize, workspace: &Workspace) -> Result<Vec<u32>> {
         let mut starts = histogram(workspace, &self.parents, rows + 1)?.into_vec();
-        starts.iter_mut().fold(0, |start, len| {
-            *len += start;
-            *len
-        });
+        let mut end = 0;
+        for len in &mut starts {
+            end += *len;
+            *len = end;
+        }
         self.grouped.resize(self.parents.len(), 0);
         // From the back, each row's end moves down to its start.
         for (group, parents) in self.parents.chunks(PREFETCH_GROUP).enumerate().rev() {

@@ -45,16 +45,16 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                             #[inline(always)]
                             |index, line| {
                                 write_log10(line, ln_probs[index]);
-                                line.short(b"\t");
+                                line.put(b"\t");
                                 line.ngram();
                                 if ln_backoffs.is_some() || level == 0 {
-                                    line.short(b"\t");
+                                    line.put(b"\t");
                                     write_log10(
                                         line,
                                         ln_backoffs.map_or(F::zero(), |all| all[index]),
                                     );
                                 }
-                                line.short(b"\n");
+                                line.put(b"\n");
                             },
                         );
                         Ok(())
@@ -116,11 +116,11 @@ fn write_log10<F: Float>(line: &mut Line<'_>, ln: F) {
     let log10 = ln.as_f64() * LOG10_E;
     if size_of::<F>() == 4 && log10.abs() < 9.9 {
         let (text, len) = seven_decimals(log10);
-        line.start_of(&text, len);
+        line.put_start(&text, len);
     } else if log10.is_finite() {
-        line.short(zmij::Buffer::new().format_finite(log10).as_bytes());
+        line.put(zmij::Buffer::new().format_finite(log10).as_bytes());
     } else {
-        line.short(b"-99");
+        line.put(b"-99");
     }
 }
 
@@ -142,6 +142,7 @@ fn seven_decimals(value: f64) -> ([u8; 16], usize) {
     let scaled = (value.abs() * 1e7 + 0.5) as u32;
     let [high, low] =
         [(scaled / 10_000).min(9999), scaled % 10_000].map(|four| DIGITS[four as usize]);
+    // Eight digits, one to a byte, the units lowest. So trailing zeros are the highest bytes.
     let digits = u64::from(high) | u64::from(low) << 32;
     let decimals = 7 - ((digits | 1).leading_zeros() / 8) as usize;
     let ascii = u128::from(digits | 0x3030_3030_3030_3030);

@@ -35,9 +35,9 @@ impl<T: Spell + ?Sized> Counts<T> {
                             let count = tally.get(index);
                             if count > 0 {
                                 line.ngram();
-                                line.short(b"\t");
-                                line.short(itoa::Buffer::new().format(count).as_bytes());
-                                line.short(b"\n");
+                                line.put(b"\t");
+                                line.put(itoa::Buffer::new().format(count).as_bytes());
+                                line.put(b"\n");
                             }
                         });
                         Ok(())

@@ -67,22 +67,12 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         let kept = choose(&losses(&linked, &frequencies)?, target);
 
         let keep = |level: usize, index: usize| kept[level][index];
-        let retain = |values: PerNgram| -> PerNgram {
-            let level = |(values, kept): (Vec<f64>, &Vec<bool>)| {
-                values
-                    .into_iter()
-                    .zip(kept)
-                    .filter_map(|(value, &kept)| kept.then_some(value))
-                    .collect()
-            };
-            values.into_iter().zip(&kept).map(level).collect()
-        };
         let trie = trie.retain(trie.order(), &keep, &Vec::from_iter(0..vocabulary.len() as Id))?;
         let frequencies = Frequencies {
-            ngrams: retain(frequencies.ngrams),
-            contexts: retain(frequencies.contexts),
+            ngrams: retain(frequencies.ngrams, &kept),
+            contexts: retain(frequencies.contexts, &kept),
         };
-        let mut probs = retain(probs);
+        let mut probs = retain(probs, &kept);
         refit(&LinkedTrie::new(&trie)?, &frequencies, &mut probs)?;
         normalised(
             vocabulary,
@@ -101,25 +91,32 @@ fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram
     losses[0].fill(f64::INFINITY);
     for level in 1..linked.order() {
         let contexts = &frequencies.contexts[level - 1];
-        linked.rows(level, &mut probs[level], |parent, _, row| {
-            row.iter_mut().for_each(|joint| *joint /= contexts[parent].max(f64::MIN_POSITIVE));
+        linked.rows(level, &mut probs[level], |context, _, row| {
+            row.iter_mut().for_each(|joint| *joint /= contexts[context].max(f64::MIN_POSITIVE));
         })?;
-        let below = &probs[level - 1];
-        let this = &probs[level];
-        linked.rows(level, &mut losses[level], |parent, entries, row| {
-            let left = (1.0 - this[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
-            let left_below =
-                (1.0 - linked.sum_below(level, entries.clone(), below)).max(NEGLIGIBLE);
+        let probs_below = &probs[level - 1];
+        let probs = &probs[level];
+        linked.rows(level, &mut losses[level], |context, entries, row| {
+            let unlisted = (1.0 - probs[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
+            let listed_below = linked.sum_below(level, entries.clone(), probs_below);
+            let unlisted_below = (1.0 - listed_below).max(NEGLIGIBLE);
             for (entry, loss) in entries.zip(row) {
-                let prob = this[entry];
-                let lower = linked.below(level, entry, below);
-                let backoff = (left + prob) / (left_below + lower);
-                let change = prob * libm::log(prob / (backoff * lower))
-                    + left * libm::log(left / (backoff * left_below));
-                *loss = (contexts[parent] * change).max(0.0);
+                let prob = probs[entry];
+                let prob_below = linked.below(level, entry, probs_below);
+                // Without the n-gram, its word joins the unlisted ones under a new weight.
+                let backoff = (unlisted + prob) / (unlisted_below + prob_below);
+                let divergence = prob * libm::log(prob / (backoff * prob_below))
+                    + unlisted * libm::log(unlisted / (backoff * unlisted_below));
+                *loss = (contexts[context] * divergence).max(0.0);
             }
         })?;
     }
+    raise_prefixes_and_suffixes(linked, &mut losses)?;
+    Ok(losses)
+}
+
+/// Makes each n-gram's loss at least that of the longer ones that begin or end with it.
+fn raise_prefixes_and_suffixes(linked: &LinkedTrie<'_>, losses: &mut PerNgram) -> Result<()> {
     for level in (2..linked.order()).rev() {
         let [below, this] = losses.get_disjoint_mut([level - 1, level]).expect("two levels");
         let highest =
@@ -129,23 +126,36 @@ fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram
             below[suffix as usize] = below[suffix as usize].max(loss);
         }
     }
-    Ok(losses)
+    Ok(())
 }
 
 /// Which n-grams stay. Of equal losses the shorter n-grams do, as the longer may need them.
 fn choose(losses: &PerNgram, target: Prune) -> Vec<Vec<bool>> {
-    let (bar, mut ties) = match target {
+    let (least_loss, mut ties_to_keep) = match target {
         Prune::Threshold(threshold) => (threshold.ln_1p(), usize::MAX),
         Prune::Keep(keep) => {
             let mut all = losses.concat();
-            let (above, &mut bar, _) = all.select_nth_unstable_by(keep - 1, |a, b| b.total_cmp(a));
-            (bar, 1 + above.iter().filter(|&&loss| loss == bar).count())
+            let (before, &mut last, _) =
+                all.select_nth_unstable_by(keep - 1, |a, b| b.total_cmp(a));
+            (last, 1 + before.iter().filter(|&&loss| loss == last).count())
         }
     };
     let mut stays = |loss: f64| {
-        let tied = loss == bar && ties > 0;
-        ties -= usize::from(tied);
-        loss > bar || tied
+        if loss == least_loss && ties_to_keep > 0 {
+            ties_to_keep -= 1;
+            return true;
+        }
+        loss > least_loss
     };
     losses.iter().map(|level| level.iter().map(|&loss| stays(loss)).collect()).collect()
+}
+
+/// The `values` of the n-grams that are `kept`.
+fn retain(mut values: PerNgram, kept: &[Vec<bool>]) -> PerNgram {
+    for (values, kept) in values.iter_mut().zip(kept) {
+        let mut kept = kept.iter();
+        values.retain(|_| kept.next() == Some(&true));
+        values.shrink_to_fit();
+    }
+    values
 }

@@ -10,7 +10,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::engine::id::Id;
+use crate::engine::id::{Id, scaled_hash};
 
 pub(super) const WINDOW: u32 = 4;
 
@@ -39,10 +39,8 @@ pub(super) fn class_for(len: usize) -> usize {
 /// The first slot of the window for `word`, within a row of `capacity`.
 #[inline(always)]
 pub(super) fn home(capacity: u32, word: Id) -> u32 {
-    // Fibonacci hashing, scaled to the number of windows that fit.
-    let hash = word.wrapping_mul(0x9e37_79b1);
     let windows = capacity.saturating_sub(WINDOW - 1);
-    ((u64::from(hash) * u64::from(windows)) >> 32) as u32
+    scaled_hash(word, windows.into()) as u32
 }
 
 /// What a slot is to hold: an entry or none, and the overflow flag in the highest bit.
