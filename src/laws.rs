@@ -54,6 +54,9 @@ fn scores<T: Token + ?Sized, F: Float>(
 
 /// After `context`, the probabilities of all outcomes sum to one, or all are undefined.
 /// Contexts are read as [`LanguageModel::state_after`] reads them.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
 pub fn sums_to_one<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     context: &[Id],
@@ -69,6 +72,9 @@ pub fn sums_to_one<T: Token + ?Sized, F: Float>(
 }
 
 /// After `context`, the distribution and the top k are what single steps give.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
 pub fn predictions_agree<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     context: &[Id],
@@ -102,6 +108,9 @@ pub fn predictions_agree<T: Token + ?Sized, F: Float>(
 }
 
 /// Scoring `ids` as a batch, or as a beam, gives what single steps give.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
 pub fn batch_equals_steps<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     ids: &[Id],
@@ -127,6 +136,9 @@ pub fn batch_equals_steps<T: Token + ?Sized, F: Float>(
 }
 
 /// Two models with the same ids give the same scores after `context`.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
 pub fn models_agree<T: Token + ?Sized, F: Float>(
     a: &impl LanguageModel<T, F>,
     b: &impl LanguageModel<T, F>,
@@ -140,6 +152,9 @@ pub fn models_agree<T: Token + ?Sized, F: Float>(
 
 /// Outcomes never seen after `context` keep the ranking that they have after the context without
 /// its first token. `model` must have been made from `counts`.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
 pub fn unseen_keep_ranking<T: Token + ?Sized, F: Float>(
     model: &Model<T, F>,
     counts: &Counts<T>,
@@ -193,6 +208,9 @@ pub fn contexts<T: Token + ?Sized, F: Float>(
 }
 
 /// The laws that hold for any model, on the [`contexts`] of `documents`.
+///
+/// # Errors
+/// [`Error::Law`] for the first that fails.
 pub fn check_model<T: Token + ?Sized, F: Float>(
     model: &impl LanguageModel<T, F>,
     documents: &[Id],
@@ -207,6 +225,9 @@ pub fn check_model<T: Token + ?Sized, F: Float>(
 
 /// Trains on `documents` at every order up to `order`, and checks the laws for any model, that
 /// unseen successors keep their ranking, and that the order of documents changes no probability.
+///
+/// # Errors
+/// [`Error::Law`] for the first law that fails, or any error of training.
 pub fn check_smoother<T: Token + ?Sized, F: Float>(
     smoother: &(impl Smoother<T, F> + ?Sized),
     documents: &[Vec<impl Borrow<T>>],

@@ -1,6 +1,41 @@
-#![doc = include_str!("../README.md")]
+//! N-gram language models: textbook formulas behind three small traits, for any token type and in
+//! either precision.
+//!
+//! ```
+//! use tallygram::{Counter, Input, KneserNey, LanguageModel, Metrics, Model, SparseCounter};
+//!
+//! let mut counter = SparseCounter::new(3)?;
+//! counter.read("examples/sample.txt")?;
+//! let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+//! assert!(model.prob(["the", "train"], "is") > model.prob(["the", "train"], "the"));
+//! let metrics = Metrics::of_text(&model, Input::from_text("the river is high ."))?;
+//! println!("{:?}", metrics.perplexity());
+//! # Ok::<(), tallygram::Error>(())
+//! ```
+//!
+//! | Trait | Turns | Built in |
+//! |---|---|---|
+//! | [`Counter`] | documents into [`Counts`] | [`SparseCounter`], [`DenseCounter`] |
+//! | [`Smoother`] | counts into a [`Model`] | [`KneserNey`] and the rest of [`smooth`] |
+//! | [`LanguageModel`] | a context into probabilities | [`Model`], [`DenseModel`], [`Mixture`] |
+//!
+//! | To | Use |
+//! |---|---|
+//! | Measure, generate or filter text | [`Metrics`], [`Scorer`], [`Sampler`], [`Filter`] |
+//! | Test a smoother or model of your own | [`laws`], [`compare`] |
+//! | Choose what a token is | [`Tokenizer`], [`Vocabulary`], [`Token`] |
+//! | Read and write ARPA and native files | [`Model::open`], [`Model::save`] |
+//! | Make a model smaller, or merge several | [`Model::prune`], [`Layout`], [`Model::mix`] |
+//! | Train within a memory budget, or stop a job | [`Workspace`], [`workers`] |
+//! | Do what the command line does | [`tasks`] |
+//!
+//! The default features are `cli`, `compression`, `subword` and `system-memory`. Without them the
+//! crate is all Rust. The manual is the `docs` folder of the source.
+
 #![deny(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
+#![warn(clippy::missing_errors_doc, clippy::return_self_not_must_use)]
+#![warn(rustdoc::missing_crate_level_docs, rustdoc::unescaped_backticks)]
 
 // In the order of the flow. Each module imports only from those above it.
 mod error;
@@ -33,6 +68,11 @@ pub mod tasks;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+
+/// Runs the code in the README.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 /// Runs the code in the library guide.
 #[cfg(doctest)]

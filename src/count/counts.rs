@@ -18,6 +18,17 @@ use crate::vocabulary::token::{BOS, EOS, Id, Token};
 /// lower orders, and nothing changes it.
 ///
 /// N-grams and contexts are given as ids, so that they can hold [`BOS`] and [`EOS`].
+///
+/// ```
+/// use tallygram::{Counter, SparseCounter};
+///
+/// let mut counter = SparseCounter::<str>::new(2)?;
+/// counter.add_text("to be or not to be")?;
+/// let counts = counter.finish()?;
+/// assert_eq!(counts.count_of(["to", "be"]), 2);
+/// assert_eq!(counts.total(&[counts.vocabulary().id("be")]), 2);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub struct Counts<T: Token + ?Sized = str> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     pub(crate) run: Run,
@@ -159,6 +170,9 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// The counts as they would be if only the `max_size` most frequent tokens seen at least
     /// `min_count` times were known, and the rest were UNK. Ties go to the lower id.
+    ///
+    /// # Errors
+    /// If the vocabulary is closed, no token would be left, or a temporary file cannot be written.
     pub fn cut_vocabulary(&self, min_count: u64, max_size: Option<usize>) -> Result<Self> {
         if !self.vocabulary.is_open() {
             return Err(Error::parameter("vocabulary", "a closed one has no UNK to cut tokens to"));

@@ -16,17 +16,40 @@ use crate::vocabulary::token::{BOS, EOS, Id, Token};
 ///
 /// A counter puts BOS before each document and EOS after it, and no n-gram crosses from one
 /// document to the next. A document that is refused leaves the counts as they were.
+///
+/// ```
+/// use tallygram::{Counter, Counts, DenseCounter, SparseCounter, Vocabulary};
+///
+/// fn count(mut counter: impl Counter<char>) -> tallygram::Result<Counts<char>> {
+///     counter.add("GATTACA".chars())?;
+///     counter.finish()
+/// }
+///
+/// let sparse = count(SparseCounter::new(2)?)?;
+/// let dense = count(DenseCounter::new(2, Vocabulary::closed("ACGT".chars())?)?)?;
+/// assert_eq!(sparse.count_of(['A']), dense.count_of(['A']));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub trait Counter<T: Token + ?Sized = str> {
     /// The tokens known so far.
     fn vocabulary(&self) -> &Vocabulary<T>;
 
     /// Counts one document of ids from [`vocabulary`](Self::vocabulary), without BOS and EOS.
+    ///
+    /// # Errors
+    /// If an id is a marker or outside the vocabulary, or the counts outgrow their limits.
     fn add_ids(&mut self, document: &[Id]) -> Result<()>;
 
-    /// Ends counting. Fails if there was no document.
+    /// Ends counting.
+    ///
+    /// # Errors
+    /// If there was no document, or the counts outgrow their limits.
     fn finish(self) -> Result<Counts<T>>;
 
     /// Counts one document.
+    ///
+    /// # Errors
+    /// If a closed vocabulary lacks a token, and as for [`add_ids`](Self::add_ids).
     fn add(&mut self, document: impl IntoIterator<Item: Borrow<T>>) -> Result<()> {
         let ids = self.vocabulary().encode(document);
         self.add_ids(&ids[1..ids.len() - 1])

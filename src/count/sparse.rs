@@ -38,11 +38,17 @@ pub struct SparseCounter<T: Token + ?Sized = str> {
 
 impl<T: Token + ?Sized> SparseCounter<T> {
     /// A counter whose vocabulary is open and takes in every token it meets.
+    ///
+    /// # Errors
+    /// Unless `order` is from 1 to [`MAX_ORDER`](crate::MAX_ORDER).
     pub fn new(order: usize) -> Result<Self> {
         Ok(Self { grows: true, ..Self::with_vocabulary(order, Vocabulary::default())? })
     }
 
     /// A counter with a fixed vocabulary. Other tokens are UNK, or errors if it is closed.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
     pub fn with_vocabulary(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
         check_order(order)?;
         let sorter = Sorter::new(order, Workspace::default());
@@ -57,17 +63,23 @@ impl<T: Token + ?Sized> SparseCounter<T> {
     }
 
     /// Sets the tokenizer for text, which the counts and their models keep.
+    #[must_use]
     pub fn tokenizer(self, tokenizer: Tokenizer) -> Self {
         Self { vocabulary: self.vocabulary.with_tokenizer(tokenizer), ..self }
     }
 
     /// Sets the memory budget for counting and for estimating from the counts.
+    #[must_use]
     pub fn workspace(mut self, workspace: Workspace) -> Self {
         self.sorter.workspace = workspace;
         self
     }
 
     /// Adds counts made earlier, whatever their vocabulary. The order and tokenizer must match.
+    ///
+    /// # Errors
+    /// If the order or tokenizer differs, a closed vocabulary lacks one of their tokens, or the
+    /// vocabulary outgrows the memory budget.
     pub fn add_counts(&mut self, counts: &Counts<T>) -> Result<()> {
         let ours = (self.sorter.order, self.vocabulary.tokenizer());
         check_joinable(ours, (counts.order(), counts.vocabulary().tokenizer()))?;

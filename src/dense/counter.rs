@@ -31,7 +31,10 @@ pub struct DenseCounter<T: Token + ?Sized = str> {
 }
 
 impl<T: Token + ?Sized> DenseCounter<T> {
-    /// Fails if the table would not fit in memory.
+    /// A counter with a cell for every n-gram of `order` over `vocabulary`.
+    ///
+    /// # Errors
+    /// If the order is out of range, or the table would not fit in memory.
     pub fn new(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
         check_order(order)?;
         let cells = memory::zeroed(cells(vocabulary.len(), order, size_of::<u64>())?);

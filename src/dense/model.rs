@@ -43,7 +43,10 @@ pub struct DenseState {
 }
 
 impl<T: Token + ?Sized, F: Float> DenseModel<T, F> {
-    /// Tabulates `model`. Fails if the table would not fit in memory.
+    /// Tabulates `model`.
+    ///
+    /// # Errors
+    /// If the table would not fit in memory.
     pub fn new(model: &Model<T, F>) -> Result<Self> {
         let side = model.vocabulary.len();
         let order = model.order();

@@ -88,17 +88,23 @@ fn check_thresholds(thresholds: &[u64], order: usize, unseen: Unseen) -> Result<
 
 impl<T: Token + ?Sized> Estimator<'_, T> {
     /// Estimates a model of this order, which is at most that of the counts.
+    #[must_use]
     pub fn order(self, order: usize) -> Self {
         Self { order, ..self }
     }
 
     /// Leaves out each n-gram whose count is at most the threshold for its length, as lmplz's
     /// `--prune` does. Thresholds start with unigrams, never decrease, and the last one repeats.
+    #[must_use]
     pub fn prune(self, thresholds: impl Into<Vec<u64>>) -> Self {
         Self { thresholds: thresholds.into(), ..self }
     }
 
     /// Applies `smoother` to every context.
+    ///
+    /// # Errors
+    /// If the order or thresholds do not suit the counts and the smoother, the smoother fails or
+    /// gives weights that are negative, not finite or all zero, or a temporary file cannot be written.
     pub fn run<F: Float>(
         &self,
         smoother: &(impl Smoother<T, F> + ?Sized),

@@ -16,6 +16,20 @@ use crate::vocabulary::token::Token;
 /// [`Model`](crate::Model), but not to be queried.
 ///
 /// Saving it directly keeps training within its [`Workspace`](crate::Workspace).
+///
+/// ```
+/// use tallygram::{Counter, Estimate, KneserNey, Layout, SparseCounter};
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("model.arpa");
+///
+/// let mut counter = SparseCounter::new(3)?;
+/// counter.read("examples/sample.txt")?;
+/// let estimate: Estimate = counter.finish()?.estimator().run(&KneserNey::new())?;
+/// estimate.save(&path)?;
+/// let model = estimate.pack(Layout::Compact)?;
+/// assert_eq!(model.ngrams(), estimate.ngrams());
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub struct Estimate<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     /// Holds the prefix and the suffix of each of its n-grams. It may have spare levels.

@@ -40,6 +40,9 @@ pub struct FileInfo {
 impl FileInfo {
     /// Reads the manifest at `path`, without verifying the rest. `None` if it is not a native
     /// model.
+    ///
+    /// # Errors
+    /// If it is a native model that is damaged or of a later version.
     pub fn read(path: impl AsRef<Path>) -> Result<Option<Self>> {
         if Kind::of_file(path.as_ref()) != Some(Kind::Model) {
             return Ok(None);
@@ -151,6 +154,10 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
 
     /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
     /// in the model's layout.
+    ///
+    /// # Errors
+    /// If the [`Output`] fails or is refused, an MLE model is to be ARPA, or the file that this
+    /// comes from is damaged.
     pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         let output = output.into();
         if output.is_arpa() {
@@ -164,6 +171,9 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     }
 
     /// Writes ARPA, whatever the output's name.
+    ///
+    /// # Errors
+    /// As for [`save`](Self::save).
     pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         self.to_estimate::<F>()?.write_arpa(output)
     }
@@ -171,6 +181,9 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
 
 impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     /// Reads a native or ARPA file for conversion, without packing it for queries.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
     pub fn open(input: impl Into<Input>) -> Result<Self> {
         let input = input.into();
         if native(&input).is_some() {
@@ -182,6 +195,10 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
 
     /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
     /// in the fast layout.
+    ///
+    /// # Errors
+    /// If the [`Output`] fails or is refused, an MLE model is to be ARPA, or the file that this
+    /// comes from is damaged.
     pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         let output = output.into();
         if output.is_arpa() {
@@ -192,6 +209,9 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     }
 
     /// Writes a native file, packing it on the way.
+    ///
+    /// # Errors
+    /// If the [`Output`] fails or is refused, or its name asks for ARPA or compression.
     pub fn write_native<'a>(&self, output: impl Into<Output<'a>>, layout: Layout) -> Result<()> {
         write_native::<T, F>(output.into(), &self.vocabulary, &self.origin, |sections| {
             let mut table = HEADER_BYTES..HEADER_BYTES;

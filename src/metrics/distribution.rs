@@ -11,7 +11,10 @@ pub fn entropy<F: Float>(p: &ArrayRef1<F>) -> f64 {
 }
 
 /// The Kullback-Leibler divergence of `q` from `p` in nats: Σ p·ln(p / q). It is infinite if `q`
-/// is zero where `p` is not. Fails if the lengths differ.
+/// is zero where `p` is not.
+///
+/// # Errors
+/// If the lengths differ.
 pub fn kl_divergence<F: Float>(p: &ArrayRef1<F>, q: &ArrayRef1<F>) -> Result<f64> {
     if p.len() != q.len() {
         let problem =

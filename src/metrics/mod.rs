@@ -115,6 +115,9 @@ impl Metrics {
 
     /// Empty totals in which a lower, zero or undefined probability counts as `floor`. It is
     /// applied in log space, so 1e-50 works with `f32` models.
+    ///
+    /// # Errors
+    /// Unless `floor` is above 0 and below 1.
     pub fn with_floor(floor: f64) -> Result<Self> {
         if !(floor > 0.0 && floor < 1.0) {
             return Err(Error::parameter(

@@ -26,6 +26,20 @@ use crate::vocabulary::token::{BOS, Id, Token, Word};
 ///
 /// It does not depend on the smoother that made it, never changes, and can be shared between
 /// threads. Clones share the same table.
+///
+/// ```
+/// use tallygram::{Counter, KneserNey, LanguageModel, Model, SparseCounter};
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("model.tg");
+///
+/// let mut counter = SparseCounter::new(3)?;
+/// counter.read("examples/sample.txt")?;
+/// let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+/// model.save(&path)?;
+/// let opened: Model = Model::open(&path)?;
+/// assert_eq!(opened.prob(["the"], "train"), model.prob(["the"], "train"));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     pub(crate) table: Arc<Table<F>>,
@@ -45,6 +59,9 @@ pub(crate) trait ModelFile: Send + Sync + RefUnwindSafe {
 impl<T: Token + ?Sized> Counts<T> {
     /// The model that `smoother` makes of these counts. See [`estimator`](Self::estimator) for a
     /// lower order, pruning, and models larger than memory.
+    ///
+    /// # Errors
+    /// As for [`Estimator::run`](crate::Estimator::run) and [`Estimate::pack`].
     pub fn estimate<F: Float>(
         &self,
         smoother: &(impl Smoother<T, F> + ?Sized),
@@ -55,11 +72,18 @@ impl<T: Token + ?Sized> Counts<T> {
 
 impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
     /// Packs the estimate in memory for querying, in the fast layout.
+    ///
+    /// # Errors
+    /// As for [`pack`](Self::pack).
     pub fn into_model(self) -> Result<Model<T, F>> {
         self.pack(Layout::Fast)
     }
 
     /// Packs the estimate in memory for querying.
+    ///
+    /// # Errors
+    /// If an order needs more than [`MAX_NGRAMS`](crate::MAX_NGRAMS) slots, or the shard that the
+    /// estimate comes from was overwritten.
     pub fn pack(&self, layout: Layout) -> Result<Model<T, F>> {
         let mut bytes =
             memory::with_capacity(self.ngrams().iter().sum::<usize>() * (10 + 3 * size_of::<F>()));

@@ -119,6 +119,9 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
     }
 
     /// Adds a model, which must have the same tokenizer, and makes all weights equal.
+    ///
+    /// # Errors
+    /// If its tokenizer differs from the others'.
     pub fn and(
         self,
         model: &'a (impl LanguageModel<T, F, State: Send + Sync + 'static> + Sync),
@@ -139,6 +142,9 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
     }
 
     /// Sets a weight for each component. They must sum to one, within 0.001.
+    ///
+    /// # Errors
+    /// Unless there is one for each component, none is negative, and they sum to one.
     pub fn with_weights(self, weights: impl AsRef<[f64]>) -> Result<Self> {
         let weights = checked_weights(weights.as_ref(), self.components.len())?;
         Ok(Self { weights, unknown_penalty: OnceLock::new(), ..self })
@@ -148,6 +154,9 @@ impl<'a, T: Token + ?Sized, F: Float> Mixture<'a, T, F> {
     /// to back with their markers. No weight falls below about 1e-6, so no word is lost.
     ///
     /// Unknown tokens are passed over, or a component would gain weight by knowing few words.
+    ///
+    /// # Errors
+    /// If `held_out` has no known token, or a component fails its [`check`](LanguageModel::check).
     pub fn tune(mut self, held_out: &[Id]) -> Result<Self> {
         let scores = self.score_components(held_out);
         let components = self.components.len();

@@ -22,6 +22,23 @@ use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
 /// Three methods are required, and [`Metrics`](crate::Metrics), [`Sampler`](crate::Sampler),
 /// [`Mixture`](crate::Mixture) and [`laws`](crate::laws) then work. The rest are built on
 /// [`step`](Self::step), and may be overridden by faster ways to the same answers.
+///
+/// ```
+/// use tallygram::{Counter, EOS, LanguageModel, Mle, Model, SparseCounter};
+///
+/// let mut counter = SparseCounter::<str>::new(2)?;
+/// counter.add_text("rain falls\nrain stops")?;
+/// let model: Model = counter.finish()?.estimate(&Mle)?;
+/// let mut state = model.start();
+/// let mut prob = 1.0;
+/// for id in [model.vocabulary().id("rain"), model.vocabulary().id("stops"), EOS] {
+///     let (score, next) = model.step(&state, id);
+///     prob *= score.prob().unwrap();
+///     state = next;
+/// }
+/// assert!((prob - 0.5).abs() < 1e-6);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     /// What the model remembers of the tokens so far.
     type State: Clone;
@@ -158,6 +175,9 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
 
     /// [`complete`](Self::complete) for the start of a line whose last token is partly typed. If
     /// the line ends in white space, nothing of that token is typed yet.
+    ///
+    /// # Errors
+    /// As for [`Tokenizer::tokenize`](crate::Tokenizer::tokenize).
     fn complete_text(&self, prefix: &str, k: usize) -> Result<Option<Vec<Prediction<F>>>>
     where
         T: Word,

@@ -13,6 +13,9 @@ use crate::vocabulary::token::Token;
 
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// The model as sorted columns in memory, to be packed or saved in another form.
+    ///
+    /// # Errors
+    /// If the model's file is damaged or has been overwritten.
     pub fn to_estimate<G: Float>(&self) -> Result<Estimate<T, G>> {
         self.verify()?;
         let workspace = Workspace::unbounded();

@@ -62,7 +62,10 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
         Self { drawer: Drawer::default(), ..self }
     }
 
-    /// Raises each probability to the power 1 / `temperature`, which is finite and above zero.
+    /// Raises each probability to the power 1 / `temperature`.
+    ///
+    /// # Errors
+    /// Unless `temperature` is finite and above zero.
     pub fn temperature(self, temperature: f64) -> Result<Self> {
         if !(temperature.is_normal() && temperature > 0.0) {
             let problem = format!("{temperature}; use a finite number above 0, or greedy sampling");
@@ -72,6 +75,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Draws only among the `k` likeliest outcomes.
+    ///
+    /// # Errors
+    /// If `k` is zero.
     pub fn top_k(self, k: usize) -> Result<Self> {
         if k == 0 {
             return Err(Error::parameter("top-k", "0; use 1 or more"));
@@ -80,6 +86,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Draws only among the fewest likeliest outcomes that together have probability `p`.
+    ///
+    /// # Errors
+    /// Unless `p` is above 0 and at most 1.
     pub fn top_p(self, p: f64) -> Result<Self> {
         if !(p > 0.0 && p <= 1.0) {
             return Err(Error::parameter("top-p", format!("{p}; use 0 < p <= 1")));
@@ -88,22 +97,28 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Always takes the likeliest outcome, and of equals the lowest id.
+    #[must_use]
     pub fn greedy(self) -> Self {
         self.set(|settings| settings.top_k = Some(1))
     }
 
     /// Never draws UNK.
+    #[must_use]
     pub fn exclude_unk(self) -> Self {
         let unk = self.model.vocabulary().unk();
         self.set(|settings| settings.excluded = Some(unk))
     }
 
     /// Ends a document after `tokens` drawn tokens if EOS has not come. The default is 1000.
+    #[must_use]
     pub fn max_len(self, tokens: usize) -> Self {
         Self { max_len: tokens, ..self }
     }
 
-    /// Draws the outcome that follows `state`. Fails if the context has no distribution.
+    /// Draws the outcome that follows `state`.
+    ///
+    /// # Errors
+    /// If the context has no distribution, or the model fails its [`check`](LanguageModel::check).
     pub fn next(&mut self, state: &M::State) -> Result<Id> {
         // The top 53 bits, so that no library's conversion to floats is relied on.
         let uniform = &mut || (self.rng.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
@@ -112,6 +127,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Draws the rest of a document from `state`, without its EOS.
+    ///
+    /// # Errors
+    /// As for [`next`](Self::next).
     pub fn ids(&mut self, state: &M::State) -> Result<Vec<Id>> {
         let mut ids = Vec::new();
         let mut state = state.clone();
@@ -128,6 +146,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Draws a whole document. UNK has no token, and is `None`.
+    ///
+    /// # Errors
+    /// As for [`next`](Self::next).
     pub fn document(&mut self) -> Result<Vec<Option<&'m T>>> {
         let ids = self.ids(&self.model.start())?;
         let vocabulary = self.model.vocabulary();
@@ -135,6 +156,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     }
 
     /// Draws a line of text that begins with `prompt`, which may be empty.
+    ///
+    /// # Errors
+    /// As for [`next`](Self::next), or if the tokenizer fails.
     pub fn text(&mut self, prompt: &str) -> Result<String>
     where
         T: Word,

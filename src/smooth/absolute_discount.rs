@@ -5,6 +5,17 @@ use crate::{Error, Float, Result, Token};
 /// where t(h) is the number of distinct successors of h, and h′ is h without its first token.
 ///
 /// By default each order has D = n₁ / (n₁ + 2·n₂), where n_r n-grams occur r times.
+///
+/// ```
+/// # use tallygram::{AbsoluteDiscount, Counter, LanguageModel, Model, SparseCounter};
+/// let mut counter = SparseCounter::<str>::new(1)?;
+/// counter.add_text("rain rain sun")?;
+/// let model: Model<str, f64> = counter.finish()?.estimate(&AbsoluteDiscount::with_discount(0.5)?)?;
+/// // Three different tokens, with EOS, each give 0.5 to the four outcomes, with UNK.
+/// let expected = (2.0 - 0.5 + 1.5 / 4.0) / 4.0;
+/// assert!((model.prob([""; 0], "rain").unwrap() - expected).abs() < 1e-12);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AbsoluteDiscount {
     discount: Option<f64>,
@@ -17,6 +28,9 @@ impl AbsoluteDiscount {
     }
 
     /// Uses one discount, above 0 and at most 1, at every order.
+    ///
+    /// # Errors
+    /// If `discount` is outside that range.
     pub fn with_discount(discount: f64) -> Result<Self> {
         if !(discount > 0.0 && discount <= 1.0) {
             return Err(Error::parameter("discount", format!("{discount}; use 0 < D <= 1")));

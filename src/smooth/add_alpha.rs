@@ -6,6 +6,17 @@ use crate::{Counts, Error, Float, Id, Result, Token};
 /// Add-α (Lidstone): P(w | h) = (c(h w) + α) / (c(h) + α·V), for V outcomes.
 ///
 /// The default, α = 1, is Laplace smoothing. An unseen context is uniform.
+///
+/// ```
+/// # use tallygram::{AddAlpha, Counter, LanguageModel, Model, SparseCounter};
+/// let mut counter = SparseCounter::<str>::new(1)?;
+/// counter.add_text("rain rain sun")?;
+/// let model: Model<str, f64> = counter.finish()?.estimate(&AddAlpha::new(1.0)?)?;
+/// // Four tokens with EOS, and four outcomes with UNK.
+/// let expected = (2.0 + 1.0) / (4.0 + 4.0);
+/// assert!((model.prob([""; 0], "rain").unwrap() - expected).abs() < 1e-12);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct AddAlpha {
     alpha: f64,
@@ -18,7 +29,10 @@ impl Default for AddAlpha {
 }
 
 impl AddAlpha {
-    /// Fails unless `alpha` is finite and above zero.
+    /// Adds `alpha` to every count.
+    ///
+    /// # Errors
+    /// Unless `alpha` is finite and above zero.
     pub fn new(alpha: f64) -> Result<Self> {
         match alpha.is_finite() && alpha > 0.0 {
             true => Ok(Self { alpha }),
@@ -30,6 +44,9 @@ impl AddAlpha {
 
     /// The α from 1e-9 to 1000 that gives a model of `order` the highest likelihood on
     /// `held_out`: documents that were not counted, as ids back to back with their markers.
+    ///
+    /// # Errors
+    /// If `held_out` is empty.
     pub fn fit<T: Token + ?Sized>(
         counts: &Counts<T>,
         order: usize,

@@ -7,6 +7,17 @@ use crate::{Counts, Error, Float, Id, Result, Token, workers};
 /// without its first token. The recursion ends in the uniform distribution.
 ///
 /// There is one λ for each order. The default is 0.5 for all.
+///
+/// ```
+/// # use tallygram::{Counter, Interpolated, LanguageModel, Model, SparseCounter};
+/// let mut counter = SparseCounter::<str>::new(1)?;
+/// counter.add_text("rain rain sun")?;
+/// let model: Model<str, f64> = counter.finish()?.estimate(&Interpolated::new([0.8])?)?;
+/// // Two of the four tokens with EOS, and one of the four outcomes with UNK.
+/// let expected = 0.8 * 2.0 / 4.0 + 0.2 / 4.0;
+/// assert!((model.prob([""; 0], "rain").unwrap() - expected).abs() < 1e-12);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Interpolated {
     weights: Vec<f64>,
@@ -20,6 +31,9 @@ impl Default for Interpolated {
 
 impl Interpolated {
     /// Takes a λ for each order, unigrams first, or one for all. Each is from 0 to 1.
+    ///
+    /// # Errors
+    /// If there is no weight, or one is outside that range.
     pub fn new(weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
         if weights.is_empty() || !weights.iter().all(|weight| (0.0..=1.0).contains(weight)) {
@@ -33,6 +47,9 @@ impl Interpolated {
 
     /// Fits the weights for a model of `order` by EM on `held_out`: documents that were not
     /// counted, as ids back to back with their markers. Counted text would drive every λ to 1.
+    ///
+    /// # Errors
+    /// If `held_out` has no token.
     pub fn fit<T: Token + ?Sized>(
         counts: &Counts<T>,
         order: usize,

@@ -12,6 +12,15 @@ use crate::{Error, Float, Result, Token};
 /// If some d(r) is not in (0, 1], that order lowers k until all are, and failing that takes 0.5
 /// from each count up to k. A row that discounts nothing reserves a count of 1, so that no token
 /// is impossible.
+///
+/// ```
+/// # use tallygram::{Counter, Katz, LanguageModel, Model, SparseCounter};
+/// let mut counter = SparseCounter::new(2)?;
+/// counter.read("examples/sample.txt")?;
+/// let model: Model = counter.finish()?.estimate(&Katz::new())?;
+/// assert!(model.prob(["the"], "the") > Some(0.0));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Katz {
     threshold: u64,
@@ -30,6 +39,9 @@ impl Katz {
     }
 
     /// Discounts counts up to `threshold`, which is from 2 to 31.
+    ///
+    /// # Errors
+    /// If `threshold` is outside that range.
     pub fn with_threshold(threshold: u64) -> Result<Self> {
         match (2..MAX_COUNT_OF_COUNTS).contains(&threshold) {
             true => Ok(Self { threshold }),

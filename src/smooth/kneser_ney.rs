@@ -13,6 +13,16 @@ use crate::{Error, Float, Result, Token};
 ///
 /// Where that fails, as on tiny or duplicated text, the order uses 0.5, 1 and 1.5 and the model
 /// has a [notice](crate::Model::notices).
+///
+/// ```
+/// # use tallygram::{Counter, KneserNey, LanguageModel, Model, SparseCounter};
+/// let mut counter = SparseCounter::<str>::new(2)?;
+/// counter.add_text("hong kong\nhong kong\nhong kong\nred wine\nwhite wine")?;
+/// let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+/// // "kong" is more frequent, but "wine" follows more words.
+/// assert!(model.prob(["new"], "wine") > model.prob(["new"], "kong"));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KneserNey {
     discounts: Option<[f64; 3]>,
@@ -28,6 +38,9 @@ impl KneserNey {
 
     /// Uses these discounts for the counts 1, 2, and 3 or more, at every order. Three equal ones
     /// give the original, unmodified method.
+    ///
+    /// # Errors
+    /// If a discount is outside its range.
     pub fn with_discounts(discounts: [f64; 3]) -> Result<Self> {
         if !in_range(&discounts) {
             let problem = format!("{discounts:?}; use values above 0 and at most 1, 2 and 3");

@@ -35,11 +35,35 @@ use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{Id, Token};
 
 /// A way of turning counts into probabilities. See the [module](self) for the idea.
+///
+/// ```
+/// use tallygram::smooth::{Order, Rule};
+/// use tallygram::{Result, Smoother, laws};
+///
+/// /// Every context reserves the weight of ten tokens for the shorter one.
+/// struct Dirichlet;
+///
+/// impl Smoother<char, f64> for Dirichlet {
+///     fn name(&self) -> String {
+///         "dirichlet".into()
+///     }
+///
+///     fn rule(&self, _: &Order<'_, char>) -> Result<Rule<'_, f64>> {
+///         Ok(Rule::interpolated(|_row, _kept| 10.0))
+///     }
+/// }
+///
+/// laws::check_smoother(&Dirichlet, &[Vec::from_iter("abracadabra".chars())], 3)?;
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 pub trait Smoother<T: Token + ?Sized = str, F: Float = f32> {
     /// The name and parameters, as models record them.
     fn name(&self) -> String;
 
     /// The rule for the rows of one order.
+    ///
+    /// # Errors
+    /// If the smoother's parameters do not suit this order. Estimation stops with that error.
     fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>>;
 
     /// Which counts the rules see. Raw by default.
@@ -153,6 +177,7 @@ impl<'a, F: Float> Rule<'a, F> {
     }
 
     /// Has the model tell its user something about this order, such as a fallback.
+    #[must_use]
     pub fn notice(self, notice: Option<&str>) -> Self {
         Self { notice: notice.map(str::to_owned), ..self }
     }

@@ -85,16 +85,19 @@ impl Comparison {
     }
 
     /// The orders to compare.
+    #[must_use]
     pub fn orders(self, orders: impl Into<Vec<usize>>) -> Self {
         Self { orders: orders.into(), ..self }
     }
 
     /// The tokenizer. A BPE should be learned from the training part only.
+    #[must_use]
     pub fn tokenizer(self, tokenizer: Tokenizer) -> Self {
         Self { tokenizer, ..self }
     }
 
     /// The seed that chooses the documents to tune on, and those that [`read`](Self::read) holds out.
+    #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -156,6 +159,10 @@ impl Comparison {
 
     /// Trains on the lines of `train` and evaluates on those of `test`. Outcomes come order by
     /// order.
+    ///
+    /// # Errors
+    /// If an order is out of range, `train` is too small to hold lines out for tuning, or `test`
+    /// is empty.
     pub fn run(&self, train: &[impl AsRef<str>], test: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
         let orders = self.sorted_orders()?;
         let highest = orders[orders.len() - 1];

@@ -21,6 +21,19 @@ use crate::vocabulary::token::Word;
 /// came, in the input's encoding. A blank one has no perplexity, so any bound drops it. The
 /// perplexity is that of [`Scorer::perplexity`](crate::Scorer::perplexity), which unknown words
 /// never win.
+///
+/// ```
+/// use tallygram::{Counter, Filter, Input, KneserNey, Model, Output, SparseCounter};
+///
+/// let mut counter = SparseCounter::new(3)?;
+/// counter.read("examples/sample.txt")?;
+/// let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+/// let lines = Input::from_text("the train is late .\nlate the . is qzx\n");
+/// let mut kept = Vec::new();
+/// Filter::new(None, Some(100.0))?.run(&model, lines, Output::to_writer("kept", &mut kept))?;
+/// assert_eq!(kept, b"the train is late .\n");
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     min: Option<f64>,
@@ -66,6 +79,9 @@ impl Kept {
 
 impl Filter {
     /// Keeps the records from `min` to `max` perplexity, both included and both optional.
+    ///
+    /// # Errors
+    /// Unless 0 ≤ `min` ≤ `max`.
     pub fn new(min: Option<f64>, max: Option<f64>) -> Result<Self> {
         let low = min.unwrap_or(0.0);
         let high = max.unwrap_or(f64::INFINITY);
@@ -80,6 +96,7 @@ impl Filter {
 
     /// Adds each record's perplexity: before a line of text, with a tab, or to a JSON object as
     /// its member `perplexity`, which is `null` unless finite.
+    #[must_use]
     pub fn annotate(self, annotate: bool) -> Self {
         Self { annotate, ..self }
     }

@@ -43,21 +43,27 @@ impl Split {
     }
 
     /// The share of all documents that goes to the test part.
+    #[must_use]
     pub fn test(self, share: f64) -> Self {
         Self { test: share, ..self }
     }
 
     /// The share of all documents that goes to the validation part.
+    #[must_use]
     pub fn validation(self, share: f64) -> Self {
         Self { validation: share, ..self }
     }
 
     /// One seed gives one split on every platform.
+    #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// Divides `documents`. Every part with a share above zero gets at least one.
+    ///
+    /// # Errors
+    /// If a share is negative, the shares leave nothing for training, or there are too few documents.
     pub fn apply<D>(&self, documents: impl IntoIterator<Item = D>) -> Result<Parts<D>> {
         let Self { test, validation, seed } = *self;
         if !(test >= 0.0 && validation >= 0.0 && test + validation < 1.0) {

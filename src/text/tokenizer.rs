@@ -76,6 +76,9 @@ impl Tokenizer {
 
     /// The tokenizer called `whitespace`, `words`, `characters` or `bytes`, or else the one in the
     /// `tokenizer.json` at that path.
+    ///
+    /// # Errors
+    /// If there is no such tokenizer, and as for [`from_file`](Self::from_file).
     pub fn named(name: &str) -> Result<Self> {
         match name {
             "whitespace" => Ok(Self::whitespace()),
@@ -120,16 +123,21 @@ impl Tokenizer {
     }
 
     /// Lower-cases text first.
+    #[must_use]
     pub fn lowercase(self, lowercase: bool) -> Self {
         Self { lowercase, ..self }
     }
 
     /// Brings text to Unicode normalisation form C first.
+    #[must_use]
     pub fn nfc(self, nfc: bool) -> Self {
         Self { nfc, ..self }
     }
 
     /// The tokens of `text`, without markers.
+    ///
+    /// # Errors
+    /// If a subword tokenizer fails, or the text is longer than 1 GiB.
     pub fn tokenize(&self, text: &str) -> Result<Vec<String>> {
         let mut pieces = Pieces::default();
         self.reset(&mut pieces);
@@ -149,6 +157,9 @@ impl Tokenizer {
     }
 
     /// Joins tokens into a line. Byte tokens that do not form UTF-8 become U+FFFD.
+    ///
+    /// # Errors
+    /// If a subword tokenizer cannot decode them.
     pub fn join(&self, tokens: &[impl AsRef<str>]) -> Result<String> {
         let tokens: Vec<&str> = tokens.iter().map(AsRef::as_ref).collect();
         Ok(match &self.unit {

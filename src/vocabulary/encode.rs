@@ -27,6 +27,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     }
 
     /// One line of text as ids, between BOS and EOS.
+    ///
+    /// # Errors
+    /// If a subword tokenizer fails, or the text is longer than 1 GiB.
     pub fn encode_text(&self, line: &str) -> Result<Vec<Id>> {
         let mut encoder = Encoder::default();
         self.encode_line(line, &mut encoder)?;
@@ -34,6 +37,10 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     }
 
     /// All documents of an input as ids, back to back, each between BOS and EOS.
+    ///
+    /// # Errors
+    /// If the input cannot be read or is not text with one document on each line, or a subword
+    /// tokenizer fails.
     pub fn encode_all(&self, input: impl Into<Input>) -> Result<Vec<Id>> {
         let mut ids = Vec::new();
         let mut encoder = Encoder::default();
@@ -48,6 +55,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     }
 
     /// The start of a line as ids, after BOS. A space at its end counts if spaces are tokens.
+    ///
+    /// # Errors
+    /// If a subword tokenizer fails, or the text is longer than 1 GiB.
     pub fn encode_prefix(&self, prefix: &str) -> Result<Vec<Id>> {
         Ok(self.cut_prefix(prefix)?.1)
     }
@@ -68,6 +78,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     }
 
     /// Ids as a line of text. BOS and EOS are left out.
+    ///
+    /// # Errors
+    /// If a subword tokenizer cannot decode them.
     pub fn decode_text(&self, ids: &[Id]) -> Result<String> {
         let tokens = ids.iter().filter(|&&id| id > EOS).map(|&id| self.spell(id));
         self.tokenizer.join(&tokens.collect::<Vec<_>>())

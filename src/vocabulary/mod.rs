@@ -65,6 +65,9 @@ impl<T: Token + ?Sized> Default for Vocabulary<T> {
 
 impl<T: Token + ?Sized> Vocabulary<T> {
     /// These tokens and UNK, which stands for all others.
+    ///
+    /// # Errors
+    /// If there is no token, or there are more than [`MAX_VOCABULARY`] ids.
     pub fn open(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
         Self::with_capacity(0, true).listing(tokens)
     }
@@ -89,16 +92,21 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     }
 
     /// These tokens alone. Any other is an error in training and has probability zero in scoring.
+    ///
+    /// # Errors
+    /// If there is no token, or there are more than [`MAX_VOCABULARY`] ids.
     pub fn closed(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
         Self::with_capacity(0, false).listing(tokens)
     }
 
     /// Makes BOS an outcome too, as in textbook tables that are square.
+    #[must_use]
     pub fn with_bos_as_outcome(self) -> Self {
         Self { bos_is_outcome: true, ..self }
     }
 
     /// Uses `tokenizer` for text, in place of splitting on white space.
+    #[must_use]
     pub fn with_tokenizer(self, tokenizer: Tokenizer) -> Self {
         Self { tokenizer, ..self }
     }

@@ -53,6 +53,9 @@ thread_local! {
 /// Runs `job` on a new pool of `threads` threads (one per core for `None`). Meanwhile the calling
 /// thread calls `watch` twenty times a second; if that breaks, the job ends with
 /// [`Error::Interrupted`].
+///
+/// # Errors
+/// Those of `job`, or if `threads` is not from 1 to 1024 or they cannot be started.
 pub fn run<R: Send>(
     threads: Option<usize>,
     job: impl FnOnce() -> Result<R> + Send,
@@ -88,8 +91,11 @@ pub fn run<R: Send>(
     })
 }
 
-/// Fails with [`Error::Interrupted`] once the watcher has stopped the job. The library's own
-/// loops call this; a long loop of yours inside [`run`] can too.
+/// A place where a job can be stopped. The library's own loops call this; a long loop of yours
+/// inside [`run`] can too.
+///
+/// # Errors
+/// [`Error::Interrupted`] once the watcher has stopped the job.
 pub fn checkpoint() -> Result<()> {
     match CONTROL.with(|cell| cell.get().is_some_and(|c| c.stopped.load(Ordering::Relaxed))) {
         true => Err(Error::Interrupted),

@@ -25,6 +25,17 @@ const ROOMY_BUDGET: usize = 512 << 20;
 ///
 /// Tables that do not fit are kept in temporary files that have no name, so none outlives the
 /// process. The result is the same, to the byte, under any budget.
+///
+/// ```
+/// use tallygram::{Counter, SparseCounter, Workspace};
+///
+/// let workspace = Workspace::with_memory(64 << 20)?;
+/// let mut counter = SparseCounter::<str>::new(5)?.workspace(workspace.clone());
+/// counter.read("examples/sample.txt")?;
+/// counter.finish()?;
+/// assert_eq!(workspace.peak_temp_bytes(), 0);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Workspace {
     budget: usize,
@@ -63,8 +74,10 @@ impl Workspace {
         temp_dir.into_iter().try_fold(workspace, Self::temp_dir)
     }
 
-    /// A budget of `bytes`, which must be at least 1 MiB. The vocabulary stays in memory and may
-    /// take up to half.
+    /// A budget of `bytes`. The vocabulary stays in memory and may take up to half.
+    ///
+    /// # Errors
+    /// If `bytes` is less than 1 MiB.
     pub fn with_memory(bytes: usize) -> Result<Self> {
         if bytes < MIN_BUDGET {
             let problem = format!("{bytes} bytes is too small to work in; give at least 1M");
@@ -75,6 +88,9 @@ impl Workspace {
     }
 
     /// Puts temporary files in `folder` instead of the system's temporary folder.
+    ///
+    /// # Errors
+    /// If no file can be made there.
     pub fn temp_dir(mut self, folder: impl AsRef<Path>) -> Result<Self> {
         self.folder = Some(folder.as_ref().into());
         self.temp_file()?;

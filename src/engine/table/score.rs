@@ -6,6 +6,15 @@ use crate::engine::id::Id;
 use crate::float::Float;
 
 /// How likely one token was.
+///
+/// ```
+/// use tallygram::Score;
+///
+/// let half = Score::new(0.5f64.ln(), 1);
+/// assert_eq!(Score::total(&[half, half]), Some(0.25f64.ln()));
+/// assert_eq!(Score::total(&[half, Score::undefined()]), None);
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Score<F = f32> {
     /// NaN if undefined.

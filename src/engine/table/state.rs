@@ -9,6 +9,17 @@ use crate::engine::trie::MAX_ORDER;
 ///
 /// It keeps only the context that can affect a later score, so hypotheses with equal states can
 /// be recombined. The default state has no context. A state means nothing to another model.
+///
+/// ```
+/// use tallygram::{Counter, KneserNey, LanguageModel, Model, SparseCounter};
+///
+/// let mut counter = SparseCounter::<str>::new(2)?;
+/// counter.add_text("heavy rain falls\nlight rain stops")?;
+/// let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+/// // A bigram model has forgotten all but the last word.
+/// assert_eq!(model.after(["heavy", "rain"]), model.after(["light", "rain"]));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct State {
     /// The slot of the context of each length from 1: none if it is absent, changes no score, or

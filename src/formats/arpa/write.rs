@@ -22,6 +22,9 @@ pub(crate) fn no_arpa_form() -> Error {
 
 impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     /// Writes ARPA, whatever the output's name: tab-separated, sorted, with every back-off.
+    ///
+    /// # Errors
+    /// If the estimate is MLE, which has no ARPA form, or the [`Output`] fails or is refused.
     pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         if self.origin.seen_contexts_only {
             return Err(no_arpa_form());

@@ -37,6 +37,9 @@ struct StoredLevel {
 
 impl Counts {
     /// The order and tokenizer of the shard at `path`, or `None` if the file is not a shard.
+    ///
+    /// # Errors
+    /// If it is a shard that is damaged or of a later version.
     pub fn peek(path: impl AsRef<Path>) -> Result<Option<(usize, Tokenizer)>> {
         if Kind::of_file(path.as_ref()) != Some(Kind::Counts) {
             return Ok(None);
@@ -48,6 +51,9 @@ impl Counts {
 
 impl<T: Spell + ?Sized> Counts<T> {
     /// Writes a count shard: a versioned, checksummed file that other counts can be added to.
+    ///
+    /// # Errors
+    /// If the output cannot be written or is refused; see [`Output`].
     pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         let Run { trie, tallies } = &self.run;
         container::write(output.into(), Kind::Counts, |sections| {
@@ -68,6 +74,9 @@ impl<T: Spell + ?Sized> Counts<T> {
     }
 
     /// Maps a count shard, after verifying it.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is not a shard or is damaged, or its tokens are of another type.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_in(path.as_ref(), &Workspace::default())
     }

@@ -17,6 +17,9 @@ use crate::vocabulary::token::{BOS, EOS, Spell, Word};
 impl<T: Spell + ?Sized> Counts<T> {
     /// Writes every n-gram and its count as text that SRILM's `ngram-count -read` takes. That
     /// format records no tokenizer and cannot hold a token with white space in it.
+    ///
+    /// # Errors
+    /// If a token has white space or looks like a marker, or the [`Output`] fails or is refused.
     pub fn write_text<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         let trie = &self.run.trie;
         let spellings = Spellings::new(&self.vocabulary);
@@ -54,6 +57,10 @@ impl<T: Word + ?Sized> SparseCounter<T> {
     /// Adds counts in the layout of [`Counts::write_text`], in any order. N-grams longer than
     /// this counter's order are passed over, and the rest must be complete: those of whole
     /// lines between `<s>` and `</s>`, with none cut off.
+    ///
+    /// # Errors
+    /// If the input cannot be read, a line is not an n-gram and a whole count, or the counts are
+    /// incomplete. The lines before a fault may have been counted.
     pub fn read_text_counts(&mut self, input: impl Into<Input>) -> Result<()> {
         let mut reader = input.into().open()?;
         self.know_subwords()?;

@@ -44,6 +44,10 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// N-grams are ranked by Stolcke's criterion, applied to the frequencies that the model
     /// itself generates, and those that stay are re-estimated. An n-gram stays while a longer one
     /// that begins or ends with it does.
+    ///
+    /// # Errors
+    /// If the threshold is negative or not finite, fewer than the unigrams are to stay, or the model
+    /// is MLE or damaged.
     pub fn prune(&self, target: Prune) -> Result<Estimate<T, F>> {
         target.check()?;
         require_backoff(self, "prune")?;
