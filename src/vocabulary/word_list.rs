@@ -141,16 +141,26 @@ fn filled<'a>(lines: &[&'a str], delimiter: char) -> impl Iterator<Item = &'a st
 }
 
 fn table_words(lines: &[&str], delimiter: char) -> Result<Vec<String>, String> {
+    // Excel names the delimiter in such a line.
+    let lines =
+        Vec::from_iter(filled(lines, delimiter).skip_while(|line| line.starts_with("sep=")));
     let mut words = Vec::new();
-    for line in filled(lines, delimiter) {
-        let (word, value) = split_row(line, delimiter).ok_or_else(|| {
+    let mut sum = 0.0;
+    for (line, number) in lines.iter().zip(1..) {
+        // Above the first word, a lone cell is a title.
+        let row =
+            split_row(line, delimiter).filter(|(_, value)| !(words.is_empty() && value.is_empty()));
+        let (word, value) = row.ok_or_else(|| {
             format!("'{}' is not a word and a number, as the other lines are", excerpt(line))
         })?;
         let quoted = word.strip_prefix('"').and_then(|word| word.strip_suffix('"'));
         let word = quoted.map_or_else(|| word.to_owned(), |word| word.replace("\"\"", "\""));
-        if !(words.is_empty() && is_header(&word, value)) {
+        let amount = value.parse::<f64>().unwrap_or(0.0);
+        let is_total = number == lines.len() && word.eq_ignore_ascii_case("total") && amount == sum;
+        if !(is_total || words.is_empty() && is_header(&word, value)) {
             words.extend(word.split_ascii_whitespace().map(str::to_owned));
         }
+        sum += amount;
     }
     Ok(words)
 }

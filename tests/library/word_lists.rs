@@ -38,6 +38,7 @@ fn numbers_headers_phones_and_symbols_are_not_words() {
     for list in [
         "word,count\nread,40\n\"a,b\",2\nlead,1",
         "read ,n/a,\n,,\n\"a,b\", 2,\nlead,1,",
+        "sep=,\nread,40\n\"a,b\",2\nlead,1\nTotal,43",
         "read;0.5\na,b;0.25\nlead;1e-3",
         "word\tfrequency\nread\t40\na,b\t2\nlead\t1",
         "     40 read\n      2 a,b\n      1 lead",
@@ -47,8 +48,11 @@ fn numbers_headers_phones_and_symbols_are_not_words() {
     ] {
         assert_eq!(tokens(list, Tokenizer::default()), ["read", "a,b", "lead"], "{list}");
     }
-    let titled = Input::from_text("My words\na,3\nb,2\nc,1");
-    assert_refused(Vocabulary::<str>::from_word_list(titled, Tokenizer::default()), &["My words"]);
+    for title in ["My words", "My words,"] {
+        let titled = Input::from_text(format!("{title}\na,3\nb,2\nc,1"));
+        assert_refused(Vocabulary::<str>::from_word_list(titled, Tokenizer::default()), &[title]);
+    }
+    assert_eq!(tokens("a,3\nb,2\ntotal,1", Tokenizer::default()), ["a", "b", "total"]);
     assert_eq!(tokens("#1 fan\nof 2,000 cats", Tokenizer::default()).len(), 5);
 }
 
