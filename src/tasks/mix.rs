@@ -56,11 +56,10 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         let linked = LinkedTrie::new(&trie)?;
         let mut sums = Sums::new(&linked);
         for (component, (table, weight)) in tables.iter().zip(weights).enumerate() {
-            let stored = |level: usize, index: usize| {
-                let slot = slots[level][index * tables.len() + component];
-                (slot != ABSENT).then(|| table.weights(level, slot))
+            let slot_of = |level: usize, index: usize| {
+                Some(slots[level][index * tables.len() + component]).filter(|&slot| slot != ABSENT)
             };
-            sums.add(&linked, weight, stored)?;
+            sums.add(&linked, weight, table, slot_of)?;
         }
         drop(slots);
         models.iter().try_for_each(|model| model.check())?;
@@ -131,14 +130,17 @@ impl Sums {
         Self { probs: linked.zeros(), backoffs }
     }
 
-    /// Adds a component. `stored` gives its two log weights for a level and index, if it has them.
+    /// Adds a component. `slot_of` gives the slot in its `table` for a level and index, if any.
     fn add<F: Float>(
         &mut self,
         linked: &LinkedTrie<'_>,
         weight: f64,
-        stored: impl Fn(usize, usize) -> Option<[F; 2]> + Sync,
+        table: &Table<F>,
+        slot_of: impl Fn(usize, usize) -> Option<u32> + Sync,
     ) -> Result<()> {
-        let prob = |level, index| Some(weight * libm::exp(stored(level, index)?[0].as_f64()));
+        let prob = |level, index| {
+            Some(weight * libm::exp(table.ln_prob(level, slot_of(level, index)?).as_f64()))
+        };
         let mut probs =
             Vec::from_iter((0..self.probs[0].len()).map(|id| prob(0, id).unwrap_or(0.0)));
         let mut masses = vec![RowMass { listed: probs.iter().sum(), ..RowMass::default() }];
@@ -148,8 +150,8 @@ impl Sums {
                 std::mem::replace(&mut probs, memory::zeroed(self.probs[level].len()));
             let masses_below = masses;
             masses = linked.rows(level, &mut probs, |context, entries, row| {
-                let ln_backoff = stored(level - 1, context).map_or(F::zero(), |weights| weights[1]);
-                let backoff = libm::exp(ln_backoff.as_f64());
+                let backoff = slot_of(level - 1, context)
+                    .map_or(1.0, |slot| libm::exp(table.ln_backoff(level - 1, slot).as_f64()));
                 let mut listed_below = 0.0;
                 for (entry, own) in entries.zip(&mut *row) {
                     let below = linked.below(level, entry, &probs_below);

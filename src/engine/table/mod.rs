@@ -154,13 +154,20 @@ impl<F: Float> Table<F> {
     /// The log probability and log back-off weight in a slot.
     #[inline]
     pub(crate) fn weights(&self, level: usize, slot: u32) -> [F; 2] {
-        let is_top = level + 1 == self.order();
-        let ln_backoff = if is_top { F::zero() } else { self.context(level, slot).ln_backoff };
-        [self.ln_prob(level, slot), ln_backoff]
+        [self.ln_prob(level, slot), self.ln_backoff(level, slot)]
+    }
+
+    /// Zero in the highest level.
+    #[inline]
+    pub(crate) fn ln_backoff(&self, level: usize, slot: u32) -> F {
+        if level + 1 == self.order() {
+            return F::zero();
+        }
+        with_view!(self, |view| view.levels[level].entry(view.bytes, slot).context.ln_backoff)
     }
 
     #[inline]
-    fn ln_prob(&self, level: usize, slot: u32) -> F {
+    pub(crate) fn ln_prob(&self, level: usize, slot: u32) -> F {
         with_view!(self, |view| view.levels[level].entry(view.bytes, slot).ln_prob)
     }
 
