@@ -50,7 +50,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         let mut reader = input.open_prose(tokenizer.learning())?;
         reader.break_long_lines(Box::new(move |bytes| tokenizer.find_break(bytes)));
         self.know_subwords()?;
-        self.sorter.expect(reader.size().unwrap_or(0) / 2);
+        self.sorter.reserve_text(reader.size().unwrap_or(0) / 2);
         while let Some(long) = self.read_until_long_record(&mut reader)? {
             long.for_each_record(&reader.source, |record| {
                 self.read_text(Input::from_text(record.text))

@@ -140,7 +140,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             ln_backoffs,
             origin,
         };
-        let prunes = self.threshold(self.order) > 0;
+        let prunes = self.thresholds.iter().any(|&threshold| threshold > 0);
         let estimate = if prunes { self.without_rare_ngrams(whole)? } else { whole };
         run.trie.check()?;
         Ok(estimate)
@@ -170,7 +170,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             0 => 0,
             _ => run.trie.starting_with_bos(level - 1),
         };
-        let kept_outcomes = vocabulary.outcomes().filter(|&id| self.keeps(0, id as usize));
+        let kept_outcomes = vocabulary.outcomes().filter(|&id| self.survives(0, id as usize));
         let uniform = 1.0 / kept_outcomes.count() as f64;
         Ok(LevelPlan { level, view, rule, weighed_rows, uniform, backs_off })
     }
@@ -178,7 +178,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     /// Drops the n-grams whose weight smoothing has already given to the reserve.
     fn without_rare_ngrams<F: Float>(&self, whole: Estimate<T, F>) -> Result<Estimate<T, F>> {
         let Estimate { mut vocabulary, trie, ln_probs, ln_backoffs, mut origin } = whole;
-        let keep = |level, index| self.keeps(level, index);
+        let keep = |level, index| self.survives(level, index);
         let mut ids = Vec::from_iter(0..vocabulary.len() as Id);
         if self.threshold(0) > 0 {
             let (subset, new_ids) = vocabulary.subset(|id| keep(0, id as usize))?;
@@ -211,7 +211,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     }
 
     #[inline]
-    fn keeps(&self, level: usize, index: usize) -> bool {
+    fn survives(&self, level: usize, index: usize) -> bool {
         let threshold = self.threshold(level);
         threshold == 0
             || self.counts.run.tallies[level].get(index) > threshold
@@ -221,20 +221,19 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     /// Level 0 differs from the rest in listing ids that were never seen.
     fn unigrams<F: Float>(&self, plan: &LevelPlan<'_, F>) -> Result<Smoothed<F>> {
         let vocabulary = &self.counts.vocabulary;
-        let mut counts = Vec::new();
         let mut probs = vec![plan.uniform; vocabulary.len()];
         if plan.weighed_rows > 0 {
+            let mut counts = Vec::new();
             plan.view.read(0..vocabulary.len(), &mut counts);
             let words: Vec<Id> =
                 (EOS..vocabulary.len() as Id).filter(|&id| counts[id as usize] > 0).collect();
-            counts.remove(BOS as usize);
-            counts.retain(|&count| count > 0);
+            let counts = Vec::from_iter(words.iter().map(|&id| counts[id as usize]));
             let mut seen = vec![plan.uniform; words.len()];
             let mut entries = RowWeights {
                 words: &words,
                 counts: &counts,
                 kept: &mut Vec::from_iter(counts.iter().map(|&count| F::of_count(count))),
-                pruned: &Vec::from_iter(words.iter().map(|&id| !self.keeps(0, id as usize))),
+                pruned: &Vec::from_iter(words.iter().map(|&id| !self.survives(0, id as usize))),
                 probs: &mut seen,
             };
             probs.fill(entries.smooth(0..words.len(), &plan.rule)? * plan.uniform);
@@ -275,7 +274,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 if self.threshold(plan.level) > 0 {
                     refill(
                         &mut buffers.pruned,
-                        range.clone().map(|at| !self.keeps(plan.level, at)),
+                        range.clone().map(|at| !self.survives(plan.level, at)),
                     );
                 }
                 let SmoothingBuffers { counts, kept, pruned, probs, backoffs, .. } = buffers;

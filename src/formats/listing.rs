@@ -163,14 +163,14 @@ impl Line<'_> {
 /// Buffers for listing one chunk after another.
 #[derive(Default)]
 pub(crate) struct Listing {
-    this: Prefixes,
-    below: Prefixes,
+    output: Prefixes,
+    prefixes: Prefixes,
     parents: Vec<u32>,
 }
 
 impl Listing {
     pub(crate) fn text(&self) -> &[u8] {
-        &self.this.buffer.bytes[..self.this.buffer.len]
+        &self.output.buffer.bytes[..self.output.buffer.len]
     }
 
     /// Replaces the text by what `write` makes of each n-gram of `chunk`, given its index.
@@ -187,7 +187,7 @@ impl Listing {
         self.extend(trie, level, chunk, spellings, write);
     }
 
-    /// Leaves in `self.this` the text of `rows`, the parents of some n-grams of `level`.
+    /// Leaves in `self.output` the text of `rows`, the parents of some n-grams of `level`.
     fn spell_parents(
         &mut self,
         trie: &Trie,
@@ -196,14 +196,14 @@ impl Listing {
         spellings: &Spellings,
     ) {
         let Some(below) = level.checked_sub(1) else {
-            self.this.ends = vec![0, 0];
+            self.output.ends = vec![0, 0];
             return;
         };
         let parent = |entry| trie.levels[below].parent(entry);
         let chunk =
             Chunk { number: 0, rows: parent(rows.start)..parent(rows.end - 1) + 1, entries: rows };
         self.spell_parents(trie, below, chunk.rows.clone(), spellings);
-        let mut ends = std::mem::take(&mut self.below.ends);
+        let mut ends = std::mem::take(&mut self.prefixes.ends);
         ends.clear();
         ends.push(0);
         self.extend(
@@ -218,10 +218,10 @@ impl Listing {
                 ends.push(line.out.len);
             },
         );
-        self.this.ends = ends;
+        self.output.ends = ends;
     }
 
-    /// Writes the entries of `chunk`, whose rows have their text in `self.this`.
+    /// Writes the entries of `chunk`, whose rows have their text in `self.output`.
     #[inline]
     fn extend(
         &mut self,
@@ -231,13 +231,14 @@ impl Listing {
         spellings: &Spellings,
         mut write: impl FnMut(usize, &mut Line<'_>),
     ) {
-        std::mem::swap(&mut self.this, &mut self.below);
+        // What was written last is now what each line begins with.
+        std::mem::swap(&mut self.output, &mut self.prefixes);
         let level = &trie.levels[level];
         level.parents(chunk.rows.clone(), chunk.entries.clone(), &mut self.parents);
         let words = &level.words[chunk.entries.clone()];
-        let prefixes = &self.below.buffer.bytes[..];
-        let ends = &self.below.ends[..];
-        let mut out = TextBuffer { len: 0, ..std::mem::take(&mut self.this.buffer) };
+        let prefixes = &self.prefixes.buffer.bytes[..];
+        let ends = &self.prefixes.ends[..];
+        let mut out = TextBuffer { len: 0, ..std::mem::take(&mut self.output.buffer) };
         for (at, (&word, &parent)) in words.iter().zip(&self.parents).enumerate() {
             if at % PREFETCH_GROUP == 0 {
                 words[at..]
@@ -254,6 +255,6 @@ impl Listing {
                 &mut Line { out: &mut out, spellings, prefix, prefix_len, word },
             );
         }
-        self.this.buffer = out;
+        self.output.buffer = out;
     }
 }

@@ -13,8 +13,8 @@ use crate::vocabulary::token::{BOS, Id, Token};
 
 /// A weighted sum of models of any kinds, orders and vocabularies: P(w | h) = Σ λᵢ·Pᵢ(w | h).
 ///
-/// Its vocabulary is the union of theirs. A word that a component does not know has probability zero
-/// in that component, and is UNK in its context; UNK itself has each component's UNK probability. So the
+/// Its vocabulary is the union of theirs. A word that a component does not know has probability
+/// zero there, and is UNK in its context; UNK itself has each component's UNK probability. So the
 /// sum is one. Where a component has no distribution, the others share its weight.
 ///
 /// ```

@@ -18,6 +18,22 @@ use crate::vocabulary::token::{Id, Token};
 /// Draws to repeat before listing the likeliest outcomes instead.
 const TRIES: usize = 48;
 
+/// Outcomes to list at first for top-p. More are listed until they make up p.
+const FIRST_LISTED: usize = 16;
+
+/// If shadows leave less than this share of the weight, the total is mostly rounding error.
+const LEAST_UNSHADOWED: f64 = 1e-6;
+
+/// How drawing from the rows ended.
+enum Attempt {
+    Drawn(Id),
+    /// Too many draws fell outside top-p. This is the log of the weight of all outcomes.
+    ListBest {
+        ln_total: f64,
+    },
+    ListAll,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
     /// The power that probabilities are raised to: one over the temperature.
@@ -68,12 +84,12 @@ impl<F: Float> Drawer<F> {
         {
             self.prepare(&rows, settings);
             match self.try_rows(&rows, settings, uniform) {
-                Ok(id) => return Some(id),
-                Err(Some(known)) => {
-                    k = 16;
+                Attempt::Drawn(id) => return Some(id),
+                Attempt::ListBest { ln_total: known } => {
+                    k = FIRST_LISTED;
                     ln_total = Some(known);
                 }
-                Err(None) => {}
+                Attempt::ListAll => {}
             }
         }
         loop {
@@ -121,13 +137,12 @@ impl<F: Float> Drawer<F> {
         }
     }
 
-    /// A draw, or if too many were repeated, the log of the total weight where top-p needs it.
     fn try_rows(
         &self,
         rows: &ContextRows<'_, F>,
         settings: &Settings,
         uniform: &mut impl FnMut() -> f64,
-    ) -> Result<Id, Option<f64>> {
+    ) -> Attempt {
         let offset = |level| rows.ln_backoffs(level).map(F::as_f64).sum::<f64>();
         let mut terms = Vec::with_capacity(2 * rows.levels().end);
         for level in rows.levels().rev() {
@@ -152,9 +167,8 @@ impl<F: Float> Drawer<F> {
         let weight = |term: &Term<'_, F>| term.scale * term.weighted.total();
         let proposed: f64 = terms.iter().map(|term| weight(term).max(0.0)).sum();
         let total: f64 = terms.iter().map(weight).sum();
-        // If shadows cancel nearly all the weight, the total is mostly rounding error.
-        if !(proposed.is_finite() && total > proposed * 1e-6) {
-            return Err(None);
+        if !(proposed.is_finite() && total > proposed * LEAST_UNSHADOWED) {
+            return Attempt::ListAll;
         }
         for _ in 0..TRIES {
             let mut left = uniform() * proposed;
@@ -167,23 +181,28 @@ impl<F: Float> Drawer<F> {
             else {
                 continue;
             };
-            let above = || {
-                let score = entry.ln_prob.as_f64() + term.offset;
-                let above = terms.iter().map(|other| {
-                    let count = other.weighted.entries.partition_point(|rival| {
-                        let rival_score = rival.ln_prob.as_f64() + other.offset;
-                        rival_score > score || rival_score == score && rival.id < entry.id
-                    });
-                    other.scale * other.weighted.first(count)
-                });
-                above.sum::<f64>()
-            };
-            if rows.stored(term.level + 1, entry.id).is_none()
-                && settings.top_p.is_none_or(|p| above() < p * total)
-            {
-                return Ok(entry.id);
+            let is_shadowed = rows.stored(term.level + 1, entry.id).is_some();
+            let score = entry.ln_prob.as_f64() + term.offset;
+            let is_in_nucleus = |p| weight_ranked_before(&terms, score, entry.id) < p * total;
+            if !is_shadowed && settings.top_p.is_none_or(is_in_nucleus) {
+                return Attempt::Drawn(entry.id);
             }
         }
-        Err(settings.top_p.map(|_| libm::log(total) + peak * settings.sharpness))
+        match settings.top_p {
+            Some(_) => Attempt::ListBest { ln_total: libm::log(total) + peak * settings.sharpness },
+            None => Attempt::ListAll,
+        }
     }
+}
+
+/// The weight of the outcomes that rank before `id`, whose log probability is `score`.
+fn weight_ranked_before<F: Float>(terms: &[Term<'_, F>], score: f64, id: Id) -> f64 {
+    let weight = |term: &Term<'_, F>| {
+        let count = term.weighted.entries.partition_point(|rival| {
+            let rival_score = rival.ln_prob.as_f64() + term.offset;
+            rival_score > score || rival_score == score && rival.id < id
+        });
+        term.scale * term.weighted.weight_of_first(count)
+    };
+    terms.iter().map(weight).sum()
 }

@@ -21,8 +21,8 @@ use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
 /// UNK is excluded first, then temperature applies, then top-k, then top-p. One seed gives one
 /// text on every platform.
 ///
-/// On a [`Model`](crate::Model), no setting costs a pass over the vocabulary for each token: a
-/// large row is prepared when first met, and the sampler keeps it. Other models are asked for
+/// On a [`Model`](crate::Model), no setting usually costs a pass over the vocabulary for each token:
+/// a large row is prepared when first met, and the sampler keeps it. Other models are asked for
 /// the score of every outcome.
 ///
 /// ```

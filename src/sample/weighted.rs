@@ -39,13 +39,12 @@ impl<F: Float> Weighted<F> {
         }));
     }
 
-    /// The weight of the first `count` entries.
-    pub(super) fn first(&self, count: usize) -> f64 {
+    pub(super) fn weight_of_first(&self, count: usize) -> f64 {
         count.checked_sub(1).map_or(0.0, |last| self.running[last])
     }
 
     pub(super) fn total(&self) -> f64 {
-        self.first(self.entries.len())
+        self.weight_of_first(self.entries.len())
     }
 
     /// Keeps the fewest first entries whose weight reaches `weight`.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 const MIN_BUDGET: usize = 1 << 20;
 
-/// What one job in flight may come to hold, since a row is never shared between jobs.
+/// What one job in flight may come to hold, since most stages give it whole rows.
 const JOB_BYTES: usize = 4 << 20;
 
 /// What a stage needs for each entry of the row that it works on.
@@ -20,6 +20,9 @@ const ROW_BYTES_PER_ID: usize = 40;
 
 /// From this budget on, columns are given huge pages, each of which is resident whole.
 const ROOMY_BUDGET: usize = 512 << 20;
+
+/// How rarely resident memory is measured while no file is mapped.
+const STEPS_PER_CHECK: usize = 16;
 
 /// How much memory training may use, and where the rest goes.
 ///
@@ -225,9 +228,10 @@ impl Workspace {
     fn page_out(&self) {
         let usage = &self.usage;
         let steps = usage.steps.fetch_add(1, Relaxed) + 1;
-        if lock(&usage.maps).is_empty() && !steps.is_multiple_of(16) {
+        if lock(&usage.maps).is_empty() && !steps.is_multiple_of(STEPS_PER_CHECK) {
             return;
         }
+        // Where the system does not tell, each step is taken to add 1 MiB.
         let resident = || system::resident_memory().unwrap_or(steps << 20);
         let now = resident();
         let lowest = usage.resident.fetch_min(now, Relaxed);

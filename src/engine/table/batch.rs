@@ -1,4 +1,4 @@
-//! Scoring many tokens at once, to the same bits as [`super::step`].
+//! Scoring many tokens at once, to the same bits as [`super::step`]. BOS has probability one.
 //!
 //! One token's searches each wait for a cache miss, but those of different tokens need not wait
 //! for each other. So a *block* of tokens goes up the levels together. At each level there is a
@@ -175,11 +175,12 @@ impl<L> View<'_, L> {
             }
             return;
         };
-        // The token of the search before, which is later in the text. Its position is zero, which
-        // follows no other, unless it may end a longer n-gram.
+        // The token that was handled just before, which is later in the text. Its position is given
+        // as zero if it missed or is BOS: no `position + 1` is zero, so nothing extends to it.
         let mut later_word = BOS;
         let mut later_position = 0;
         let mut new_searches = 0;
+        // The minimum changes nothing, and stands in for a bounds check.
         for index in 0..block.searches.min(BLOCK) {
             let probe = block.probes[index];
             let (found, entry) = finish(&probe);

@@ -61,7 +61,8 @@ pub(super) trait PackedLevel<F>: Copy {
     /// The context in `slot`, or the default one for none.
     fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F>;
 
-    /// Begins the search for `word`, which is not BOS. It reads nothing.
+    /// Begins the search for `word`, without reading anything. A search for BOS can match an empty
+    /// slot, so its result must be discarded.
     fn begin(&self, row: SlotRange, word: Id) -> Probe;
 
     /// Takes one search a step nearer its end. False if it is ready for [`Self::finish`].

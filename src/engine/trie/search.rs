@@ -6,7 +6,8 @@ use crate::engine::branchless::push_if;
 use crate::engine::id::Id;
 use crate::engine::runtime::memory::PREFETCH_GROUP;
 
-/// A search for `word` among the `len` entries from `start`.
+/// A search for `word` among the `len` entries from `start`. In a hashed row, `start` is instead
+/// the slot where the word should be.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Probe {
     pub(crate) start: u32,

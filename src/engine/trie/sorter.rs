@@ -18,6 +18,15 @@ const FAN_IN: usize = 16;
 /// Ids of text that are buffered at a time, which bounds how far the buffer can overfill.
 const TEXT_STEP: usize = 1 << 15;
 
+/// A buffered id and its position.
+const BYTES_PER_ID: usize = 8;
+
+/// What is set aside, for each buffered id, to sort the largest buckets.
+const SORTING_BYTES_PER_ID: usize = 6;
+
+/// Well within what a 32-bit position can reach.
+const MAX_BUFFERED_IDS: usize = 1 << 30;
+
 /// What a merge needs for each entry of the rows that it joins, in all its jobs together.
 const MERGE_BYTES_PER_ENTRY: usize = 96;
 
@@ -70,15 +79,14 @@ impl Sorter {
         Self { order, workspace, text: Vec::new(), list: List::default(), pending: Vec::new() }
     }
 
-    /// Ids that the buffers may hold. Each needs as much again for its position, and the rest
-    /// is for sorting the largest buckets.
+    /// Ids that the buffers may hold.
     fn capacity(&self) -> usize {
-        (self.workspace.room() / 14).min(1 << 30)
+        (self.workspace.room() / (BYTES_PER_ID + SORTING_BYTES_PER_ID)).min(MAX_BUFFERED_IDS)
     }
 
     /// Says that about `ids` more ids of text will come.
-    pub(crate) fn expect(&mut self, ids: usize) {
-        let ids = ids.min(self.capacity()) + (1 << 17);
+    pub(crate) fn reserve_text(&mut self, ids: usize) {
+        let ids = ids.min(self.capacity()) + 4 * TEXT_STEP;
         memory::reserve(&mut self.text, ids);
     }
 
@@ -150,7 +158,7 @@ impl Sorter {
             let tail = self.text[self.text.len() - waiting..].to_vec();
             self.flush(waiting, vocabulary_len)?;
             self.merge_generations(vocabulary_len)?;
-            self.expect(usize::MAX);
+            self.reserve_text(usize::MAX);
             self.text.extend(tail);
         }
         Ok(())
@@ -161,7 +169,7 @@ impl Sorter {
         let text = std::mem::take(&mut self.text);
         let list = std::mem::take(&mut self.list);
         let room = self.workspace.room();
-        let spare = room.saturating_sub(8 * (text.len() + list.ids.len())).max(room / 4);
+        let spare = room.saturating_sub(BYTES_PER_ID * (text.len() + list.ids.len())).max(room / 4);
         let mut runs = Vec::new();
         for (mut ids, listed) in [(text, None), (list.ids, Some(&list.starts[..]))] {
             let items = listed.map_or(ids.len() - waiting.min(ids.len()), <[u32]>::len);

@@ -74,6 +74,8 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
         (1..ngram.len()).for_each(|start| list.push(&ngram[start..], 0));
         sorter.add_list(&list, vocabulary_len)?;
     }
+    // A stray's count here is its place in `strays.weights`. Zero marks an n-gram that the file lacks,
+    // whose probability is NaN until it is worked out below.
     let added = sorter.finish(vocabulary_len)?;
 
     let operands = [&listed.trie, &added.trie].map(|trie| Operand { ngrams: &**trie, ids: None });

@@ -139,7 +139,7 @@ static DIGITS: [u32; 10_000] = {
 };
 
 /// `value`, which is between -10 and 10, to seven decimals without trailing zeros: the text and
-/// its length. That is all the precision an `f32` has, at a fraction of a general printer's cost.
+/// its length. It is off by at most 5e-8, at a fraction of a general printer's cost.
 #[inline(always)]
 fn seven_decimals(value: f64) -> ([u8; 16], usize) {
     let scaled = (value.abs() * 1e7 + 0.5) as u32;

@@ -2,7 +2,10 @@
 //!
 //! Kneser-Ney's lower orders are not frequencies, so multiplying them out, as Stolcke's pruning
 //! does, misjudges how common a context is. Instead the model is taken as a Markov chain over its
-//! contexts, whose stationary distribution is found by iteration.
+//! contexts, whose stationary distribution is found by iteration. Each round finds how often a
+//! context h gives the word w of its row, and from that where the chain goes next:
+//!
+//! used(hw) = P(w | h)·(visits(h) + fallbacks(h) − blocked(hw))
 
 use rayon::prelude::*;
 
@@ -29,10 +32,12 @@ struct Chain<'a> {
     visits: PerNgram,
     /// For each context, how often it is backed off to.
     fallbacks: PerNgram,
-    /// For each n-gram, the part of its context's fallbacks that come from rows with its word.
+    /// For each n-gram, those of its context's fallbacks that cannot give its word, because the
+    /// longer context that they come from lists it.
     blocked: PerNgram,
     /// For each n-gram, how often it is the one that gives a token.
     used: PerNgram,
+    /// A buffer as long as the longest level.
     spare: Vec<f64>,
 }
 
@@ -128,7 +133,7 @@ impl Chain<'_> {
         Ok(())
     }
 
-    /// Sets the fallbackss, and what of them is blocked, from the visits.
+    /// Sets the fallbacks, and what of them is blocked, from the visits.
     fn back_off(&mut self) -> Result<()> {
         for level in (0..self.backoffs.len()).rev() {
             let (below, this) = self.fallbacks.split_at_mut(level);

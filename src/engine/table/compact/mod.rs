@@ -1,9 +1,9 @@
 //! The compact layout: sorted rows of bit-packed records, each a word and two codes for weights.
 //! An n-gram's slot is its index in the trie.
 //!
-//! Where rows end is stored apart, in blocks of 64: a base, and 64 offsets from it in as many bits
-//! as the largest needs. A block is then that many 64-bit words long, so its header needs only the
-//! base and its first word, and the next header implies its width.
+//! Where rows end is stored apart, in groups of 64: a base, and 64 offsets from it in as many bits
+//! as the largest needs. A group is then that many `u64`s long, so its header needs only the
+//! base and its first `u64`, and the next header implies its width.
 
 mod quantize;
 pub(super) mod write;
@@ -17,7 +17,7 @@ use crate::engine::runtime::memory::prefetch;
 use crate::engine::trie::search::{Probe, narrow};
 use crate::float::Float;
 
-const BLOCK: usize = 64;
+const ROWS_PER_HEADER: usize = 64;
 
 /// Bits for the codes of a probability and of a back-off weight.
 const UNIGRAM_BITS: [u8; 2] = [12, 12];
@@ -35,7 +35,7 @@ pub(crate) struct CompactLevel {
     pub(crate) probs: usize,
     pub(crate) backoffs: usize,
     pub(crate) offsets: usize,
-    /// The headers of the blocks.
+    /// The headers of the groups.
     pub(crate) blocks: usize,
 }
 
@@ -85,14 +85,15 @@ impl CompactLevel {
 
     #[inline(always)]
     fn header_at(&self, slot: u32) -> usize {
-        self.blocks.wrapping_add(slot as usize / BLOCK * 8)
+        self.blocks.wrapping_add(slot as usize / ROWS_PER_HEADER * 8)
     }
 
     #[inline(always)]
     fn row_end(&self, bytes: &[u8], slot: u32) -> RowEnd {
-        let [base, word, _, next_word]: [u32; 4] = read(bytes, self.header_at(slot));
-        let width = next_word.wrapping_sub(word) as u8;
-        let bit = u64::from(word) * 64 + u64::from(slot) % BLOCK as u64 * u64::from(width);
+        let [base, first_u64, _, next_u64]: [u32; 4] = read(bytes, self.header_at(slot));
+        let width = next_u64.wrapping_sub(first_u64) as u8;
+        let bit =
+            u64::from(first_u64) * 64 + u64::from(slot) % ROWS_PER_HEADER as u64 * u64::from(width);
         RowEnd { base, bit, width }
     }
 }
@@ -117,9 +118,10 @@ impl<F: Float> PackedLevel<F> for CompactLevel {
     fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F> {
         let RowEnd { base, bit, width } = self.row_end(bytes, slot);
         let offset = |bit| (read_bits(bytes, self.offsets, bit) & mask(width)) as u32;
-        // A row starts where the one before it ends, or at the base if it is the first of its block.
+        // A row starts where the one before it ends, or at the base if it is the first of its group.
         let before = offset(bit.saturating_sub(width.into()));
-        let start = select_unpredictable((slot as usize).is_multiple_of(BLOCK), 0, before);
+        let start =
+            select_unpredictable((slot as usize).is_multiple_of(ROWS_PER_HEADER), 0, before);
         let row =
             SlotRange { start: base.wrapping_add(start), len: offset(bit).saturating_sub(start) };
         let codes = self.record(bytes, slot) >> self.word_bits;
@@ -155,7 +157,10 @@ impl<F: Float> PackedLevel<F> for CompactLevel {
         let quarter = probe.len / 4;
         self.prefetch_record(bytes, middle.wrapping_sub(quarter));
         self.prefetch_record(bytes, middle.wrapping_add(quarter));
-        prefetch(bytes, self.header_at(select_unpredictable(probe.len <= BLOCK as u32, middle, 0)));
+        prefetch(
+            bytes,
+            self.header_at(select_unpredictable(probe.len <= ROWS_PER_HEADER as u32, middle, 0)),
+        );
         probe.halve(self.word_at(bytes, middle));
         true
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::quantize::Codebook;
-use super::{BLOCK, CompactLevel, NGRAM_BITS, UNIGRAM_BITS};
+use super::{CompactLevel, NGRAM_BITS, ROWS_PER_HEADER, UNIGRAM_BITS};
 use crate::engine::runtime::column::{ColumnBuilder, ranges};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::table::bits::{bits_for, mask, pack_bits};
@@ -46,8 +46,8 @@ pub(in crate::engine::table) fn write_level<F: Float>(
         let codes = backoff << prob_bits | prob_codes.code(ln_probs[at]);
         codes << packed.word_bits | u64::from(words[at]) & mask(packed.word_bits)
     };
-    // Whole blocks of records fill whole words, so the chunks join without a gap.
-    let chunks = ranges(words.len(), workspace.chunk_len().next_multiple_of(BLOCK));
+    // Each 64 records fill whole `u64`s, so the chunks join without a gap.
+    let chunks = ranges(words.len(), workspace.chunk_len().next_multiple_of(ROWS_PER_HEADER));
     workspace.each(
         "Packing",
         &chunks,
@@ -66,7 +66,7 @@ pub(in crate::engine::table) fn write_level<F: Float>(
     Ok(packed)
 }
 
-/// Writes the offsets of the rows with these `starts`, then the headers of their blocks, and
+/// Writes the offsets of the rows with these `starts`, then the headers of their groups, and
 /// returns where those begin.
 fn write_row_ends(
     starts: &[u32],
@@ -75,22 +75,22 @@ fn write_row_ends(
     writer: &mut TableWriter<'_>,
 ) -> Result<usize> {
     let mut headers = ColumnBuilder::<[u32; 2]>::new(workspace, 0);
-    let mut words_written = 0;
+    let mut u64s_written = 0;
     workspace.in_turn(chunks, |rows| {
-        let bases = starts[rows.clone()].iter().step_by(BLOCK);
-        let blocks_of_ends = starts[rows.start + 1..=rows.end].chunks(BLOCK);
+        let bases = starts[rows.clone()].iter().step_by(ROWS_PER_HEADER);
+        let groups_of_ends = starts[rows.start + 1..=rows.end].chunks(ROWS_PER_HEADER);
         let mut new_headers = Vec::new();
         let mut bits = Vec::new();
-        for (&base, ends) in bases.zip(blocks_of_ends) {
+        for (&base, ends) in bases.zip(groups_of_ends) {
             let width = bits_for((ends[ends.len() - 1] - base) as usize);
             let offsets = ends.iter().map(|end| u64::from(end - base));
-            pack_bits(&mut bits, width, offsets.chain(std::iter::repeat(0)).take(BLOCK));
-            new_headers.push([base, words_written]);
-            words_written += u32::from(width);
+            pack_bits(&mut bits, width, offsets.chain(std::iter::repeat(0)).take(ROWS_PER_HEADER));
+            new_headers.push([base, u64s_written]);
+            u64s_written += u32::from(width);
         }
         headers.push(&new_headers)?;
         writer.put(bytemuck::cast_slice(&bits))
     })?;
-    headers.push(&[[0, words_written]])?;
+    headers.push(&[[0, u64s_written]])?;
     writer.section(bytemuck::cast_slice(&headers.finish()?))
 }
