@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::float::{Float, ln};
 use crate::smooth::{CountKind, MAX_COUNT_OF_COUNTS, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::vocabulary::token::{EOS, Id, Token};
 
 /// Settings for estimating from [`Counts`]: a lower order, or count pruning.
 ///

@@ -1,8 +1,8 @@
 //! Merging back-off models into one.
 //!
-//! For a context h, let Lᵢ(h) be the weighted probability that component i gives, after h without its
-//! first token, to the words that the merged row of h lacks. Those words get bᵢ(h)·Lᵢ(h) from the
-//! component, where bᵢ is its back-off weight. So the merged weight is an average of the components' own:
+//! For a context h, let Lᵢ(h) be the weighted probability that component i gives, after h without
+//! its first token, to the words that the merged row of h lacks. Those words get bᵢ(h)·Lᵢ(h) from
+//! it, where bᵢ is its back-off weight. So the merged weight is an average of the components' own:
 //!
 //! b(h) = Σ bᵢ(h)·Lᵢ(h) / Σ Lᵢ(h)
 //!

@@ -1,4 +1,5 @@
-//! Mapping, prefetching and paging hints. Only this module and the two signal handlers have `unsafe` code.
+//! Mapping, prefetching and paging hints. Only this module and the two signal handlers have
+//! `unsafe` code.
 #![allow(unsafe_code)]
 
 use std::fs::File;

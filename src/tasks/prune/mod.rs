@@ -88,8 +88,8 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
 }
 
 /// For each n-gram, the most relative entropy that its removal, or that of a longer one that needs
-/// it, would cost. With p its probability, u that of the unlisted words, p′ and u′ the same after the
-/// shorter context, and b = (u + p) / (u′ + p′), removing it alone costs
+/// it, would cost. With p its probability, u that of the unlisted words, p′ and u′ the same
+/// after the shorter context, and b = (u + p) / (u′ + p′), removing it alone costs
 ///
 /// frequency(context)·(p·ln(p / (b·p′)) + u·ln(u / (b·u′)))
 fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram> {
