@@ -54,7 +54,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         let (trie, slots) = merge(&tables, &ids, vocabulary.len())?;
 
         let linked = LinkedTrie::new(&trie)?;
-        let mut sums = Sums::new(&linked);
+        let mut sums = Sums::new(linked.order());
         for (component, (table, weight)) in tables.iter().zip(weights).enumerate() {
             let slot_of = |level: usize, index: usize| {
                 Some(slots[level][index * tables.len() + component]).filter(|&slot| slot != ABSENT)
@@ -105,7 +105,7 @@ fn merge<F: Float>(
     Ok((trie, slots))
 }
 
-/// The sums over the components so far.
+/// The sums over the components so far. Before the first, each level is empty.
 struct Sums {
     probs: PerNgram,
     /// For each context, Σ bᵢ·Lᵢ and Σ Lᵢ.
@@ -124,10 +124,8 @@ struct RowMass {
 }
 
 impl Sums {
-    fn new(linked: &LinkedTrie<'_>) -> Self {
-        let contexts = &linked.trie.levels[..linked.order() - 1];
-        let backoffs = contexts.iter().map(|level| memory::zeroed(level.len())).collect();
-        Self { probs: linked.zeros(), backoffs }
+    fn new(order: usize) -> Self {
+        Self { probs: vec![Vec::new(); order], backoffs: vec![Vec::new(); order - 1] }
     }
 
     /// Adds a component. `slot_of` gives the slot in its `table` for a level and index, if any.
@@ -142,12 +140,11 @@ impl Sums {
             Some(weight * libm::exp(table.ln_prob(level, slot_of(level, index)?).as_f64()))
         };
         let mut probs =
-            Vec::from_iter((0..self.probs[0].len()).map(|id| prob(0, id).unwrap_or(0.0)));
+            Vec::from_iter((0..linked.trie.levels[0].len()).map(|id| prob(0, id).unwrap_or(0.0)));
         let mut masses = vec![RowMass { listed: probs.iter().sum(), ..RowMass::default() }];
-        add_to(&mut self.probs[0], &probs);
         for level in 1..linked.order() {
             let probs_below =
-                std::mem::replace(&mut probs, memory::zeroed(self.probs[level].len()));
+                std::mem::replace(&mut probs, memory::zeroed(linked.trie.levels[level].len()));
             let masses_below = masses;
             masses = linked.rows(level, &mut probs, |context, entries, row| {
                 let backoff = slot_of(level - 1, context)
@@ -170,18 +167,33 @@ impl Sums {
                     unlisted_below,
                 }
             })?;
-            add_to(&mut self.probs[level], &probs);
-            self.backoffs[level - 1].par_iter_mut().zip(&masses).for_each(|(sums, mass)| {
-                sums[0] += mass.unlisted;
-                sums[1] += mass.unlisted_below;
-            });
+            add_to(&mut self.probs[level - 1], probs_below);
+            add_masses(&mut self.backoffs[level - 1], &masses);
         }
+        add_to(&mut self.probs[linked.order() - 1], probs);
         Ok(())
     }
 }
 
-fn add_to(sums: &mut [f64], values: &[f64]) {
-    sums.par_iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+/// The first `values` become the sums, which saves a pass and an allocation.
+fn add_to(sums: &mut Vec<f64>, values: Vec<f64>) {
+    if sums.is_empty() {
+        *sums = values;
+    } else {
+        sums.par_iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    }
+}
+
+fn add_masses(sums: &mut Vec<[f64; 2]>, masses: &[RowMass]) {
+    if sums.is_empty() {
+        memory::reserve(sums, masses.len());
+        sums.par_extend(masses.par_iter().map(|mass| [mass.unlisted, mass.unlisted_below]));
+    } else {
+        sums.par_iter_mut().zip(masses).for_each(|([unlisted, unlisted_below], mass)| {
+            *unlisted += mass.unlisted;
+            *unlisted_below += mass.unlisted_below;
+        });
+    }
 }
 
 /// A context whose row lacks no possible word needs no back-off weight.

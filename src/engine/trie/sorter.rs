@@ -228,6 +228,7 @@ impl Sorter {
             &operands,
             self.order,
             vocabulary_len,
+            #[inline(always)]
             |level, members, counts| {
                 counts.push(members.iter().map(|member| count(level, member)).try_fold(0, add)?);
                 Ok(())

@@ -32,7 +32,7 @@ impl Mergeable for Trie {
         self.levels.get(level).map_or(0, Level::len)
     }
 
-    #[inline]
+    #[inline(always)]
     fn row(&self, level: usize, parent: u32) -> Range<usize> {
         self.levels[level].row(parent as usize)
     }
