@@ -5,7 +5,7 @@
 use super::run::Run;
 use super::sort::{Unsorted, push_count};
 use super::tally::{TallyBuilder, add};
-use super::union::{Member, Operand, union};
+use super::union::{Operand, union};
 use super::{Level, ngrams};
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::memory;
@@ -220,9 +220,6 @@ impl Sorter {
             .collect();
         let mut tallies: Vec<_> =
             (0..self.order).map(|_| TallyBuilder::new(&self.workspace, 0)).collect();
-        let count = |level: usize, member: &Member| {
-            pending[member.operand as usize].run.tallies[level].get(member.slot as usize)
-        };
         let trie = union(
             &self.workspace,
             &operands,
@@ -230,7 +227,12 @@ impl Sorter {
             vocabulary_len,
             #[inline(always)]
             |level, members, counts| {
-                counts.push(members.iter().map(|member| count(level, member)).try_fold(0, add)?);
+                let mut sum = 0;
+                for member in members {
+                    let tally = &pending[member.operand as usize].run.tallies[level];
+                    sum = add(sum, tally.get(member.slot as usize))?;
+                }
+                counts.push(sum);
                 Ok(())
             },
             |level, counts| tallies[level].push(counts),
