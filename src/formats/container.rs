@@ -16,6 +16,7 @@ use crate::engine::runtime::mapping::Mapping;
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::{Error, Result};
 use crate::io::content::{Content, MODEL_MAGIC, SHARD_MAGIC};
+use crate::io::input::Input;
 use crate::io::output::{Output, Sink};
 
 #[cfg(target_endian = "big")]
@@ -44,11 +45,16 @@ impl Kind {
     }
 
     /// The kind of a regular file. Anything else is left unread, as reading would consume it.
-    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+    pub(super) fn of_file(path: &Path) -> Option<Self> {
         let mut head = [0; 12];
         let file = path.is_file().then(|| File::open(path))?;
         file.and_then(|mut file| file.read_exact(&mut head)).ok()?;
         Self::of(&head)
+    }
+
+    /// The path of `input`, if it is a file of this kind.
+    pub(crate) fn path_of(self, input: &Input) -> Option<PathBuf> {
+        input.path().filter(|path| Self::of_file(path) == Some(self))
     }
 }
 

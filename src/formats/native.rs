@@ -61,11 +61,6 @@ impl ModelFile for Container {
     }
 }
 
-/// The path of `input`, if it is a native model.
-fn native(input: &Input) -> Option<std::path::PathBuf> {
-    input.path().filter(|path| Kind::of_file(path) == Some(Kind::Model))
-}
-
 impl<T: Spell + ?Sized> AnyModel<T> {
     /// [`Model::open`] in the precision of the file.
     ///
@@ -84,7 +79,7 @@ impl<T: Spell + ?Sized> AnyModel<T> {
     }
 
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
-        match native(&input) {
+        match Kind::Model.path_of(&input) {
             Some(path) => Self::open_native(&path, verify),
             None => Model::open(input).map(Self::Single),
         }
@@ -134,7 +129,7 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     }
 
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
-        match native(&input) {
+        match Kind::Model.path_of(&input) {
             Some(path) => AnyModel::open_native(&path, verify)?.into_precision(),
             None => arpa::read::read(input)?.into_model(),
         }
@@ -186,7 +181,7 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     /// As for [`Model::open`].
     pub fn open(input: impl Into<Input>) -> Result<Self> {
         let input = input.into();
-        if native(&input).is_some() {
+        if Kind::Model.path_of(&input).is_some() {
             Model::<T, F>::open(input)?.to_estimate()
         } else {
             arpa::read::read(input)

@@ -87,7 +87,7 @@ impl Corpus {
         if let Some(path) = input.path() {
             path.metadata().map_err(|error| Error::io("read", path, error))?;
         }
-        if self.may_replace_shard && shard_path(input).is_some() {
+        if self.may_replace_shard && Kind::Counts.path_of(input).is_some() {
             return Ok(());
         }
         self.output.keep(input)
@@ -115,7 +115,7 @@ impl Corpus {
     pub(super) fn shards(&mut self) -> Result<Vec<(PathBuf, usize, Tokenizer)>> {
         self.fetch()?;
         let mut shards = Vec::new();
-        for path in self.known.iter().filter_map(shard_path) {
+        for path in self.known.iter().filter_map(|input| Kind::Counts.path_of(input)) {
             shards.extend(Counts::peek(&path)?.map(|(order, tokenizer)| (path, order, tokenizer)));
         }
         Ok(shards)
@@ -162,8 +162,4 @@ impl Corpus {
     pub(crate) fn fault(&self, problem: impl Into<String>) -> Error {
         Error::file(self.name(), problem)
     }
-}
-
-pub(super) fn shard_path(input: &Input) -> Option<PathBuf> {
-    input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts))
 }

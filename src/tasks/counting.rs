@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::corpus::{Corpus, shard_path};
+use super::corpus::Corpus;
 use super::tokenizing::{Plan, Tokenizing};
 use crate::count::Counter;
 use crate::count::counts::Counts;
@@ -10,6 +10,7 @@ use crate::count::sparse::{SparseCounter, check_joinable};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
 use crate::error::{Error, Result};
+use crate::formats::container::Kind;
 use crate::io::content::Content;
 use crate::io::input::Input;
 use crate::io::output::{Existing, Output};
@@ -159,7 +160,7 @@ impl ReadyToCount {
             counter.read(Input::from_text(text))?;
         }
         while let Some(input) = corpus.next()? {
-            if settings.from_text_counts && shard_path(&input).is_none() {
+            if settings.from_text_counts && Kind::Counts.path_of(&input).is_none() {
                 counter.read_text_counts(input)?;
             } else {
                 counter.read(input)?;

@@ -139,7 +139,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
     /// is not text with one document on each line. The text before a fault may have been counted.
     pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
         let input = input.into();
-        if let Some(path) = input.path().filter(|path| Kind::of_file(path) == Some(Kind::Counts)) {
+        if let Some(path) = Kind::Counts.path_of(&input) {
             return self.read_shard(&path);
         }
         self.read_text(input)
