@@ -116,5 +116,5 @@ pub use crate::tasks::filter::{Filter, Filtered};
 pub use crate::tasks::prune::Prune;
 pub use crate::text::split::{Parts, Split};
 pub use crate::text::tokenizer::Tokenizer;
-pub use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
+pub use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Spell, Token, Word};
 pub use crate::vocabulary::{MAX_VOCABULARY, Vocabulary};

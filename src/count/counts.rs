@@ -1,6 +1,5 @@
 //! Finished counts, and ways to look at them.
 
-use std::borrow::Borrow;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -12,7 +11,7 @@ use crate::engine::trie::tally;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
 
 /// Exact counts of every n-gram up to an order. One `Counts` serves any number of smoothers and
 /// lower orders, and nothing changes it.
@@ -85,7 +84,7 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// [`count`](Self::count) for tokens. Strings are read as [`Vocabulary::word_id`] reads them,
     /// and unknown tokens stand for UNK.
-    pub fn count_of(&self, ngram: impl IntoIterator<Item: Borrow<T>>) -> u64 {
+    pub fn count_of<Via>(&self, ngram: impl IntoIterator<Item: AsToken<T, Via>>) -> u64 {
         self.count(&self.vocabulary.query_ids(ngram))
     }
 

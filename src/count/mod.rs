@@ -5,12 +5,10 @@ pub(crate) mod missed;
 pub(crate) mod sparse;
 pub(crate) mod text;
 
-use std::borrow::Borrow;
-
 use self::counts::Counts;
 use crate::error::{Error, Result};
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
 
 /// Counts the n-grams of documents, of every length up to an order.
 ///
@@ -50,7 +48,7 @@ pub trait Counter<T: Token + ?Sized = str> {
     ///
     /// # Errors
     /// If a closed vocabulary lacks a token, and as for [`add_ids`](Self::add_ids).
-    fn add(&mut self, document: impl IntoIterator<Item: Borrow<T>>) -> Result<()> {
+    fn add<Via>(&mut self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<()> {
         let ids = self.vocabulary().encode(document);
         self.add_ids(&ids[1..ids.len() - 1])
     }

@@ -1,6 +1,5 @@
 //! The counter for any vocabulary and any amount of text.
 
-use std::borrow::Borrow;
 use std::sync::Arc;
 
 use super::counts::Counts;
@@ -12,7 +11,7 @@ use crate::engine::trie::sorter::Sorter;
 use crate::error::{Error, Result};
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
 
 /// A [`Counter`] that stores only the n-grams it sees, and spills to disk past a memory budget.
 ///
@@ -136,11 +135,11 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
         self.add_document()
     }
 
-    fn add(&mut self, document: impl IntoIterator<Item: Borrow<T>>) -> Result<()> {
+    fn add<Via>(&mut self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<()> {
         self.document.clear();
         self.document.push(BOS);
         for token in document {
-            let token = token.borrow();
+            let token = token.as_token();
             let id =
                 if self.grows { self.vocabulary.intern(token)? } else { self.vocabulary.id(token) };
             self.document.push(id);

@@ -6,7 +6,6 @@ pub(crate) mod measure;
 pub(crate) mod scorer;
 pub(crate) mod text;
 
-use std::borrow::Borrow;
 use std::f64::consts::LOG2_E;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
@@ -17,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::text::tokenizer::Size;
-use crate::vocabulary::token::{BOS, Id, Token};
+use crate::vocabulary::token::{AsToken, BOS, Id, Token};
 
 /// Running totals over scored documents, which are also called lines. Metrics from separate
 /// threads can be [merged](Self::merge).
@@ -154,10 +153,10 @@ impl Metrics {
     }
 
     /// Scores one document and adds it.
-    pub fn add<T: Token + ?Sized, F: Float>(
+    pub fn add<T: Token + ?Sized, F: Float, Via>(
         &mut self,
         model: &impl LanguageModel<T, F>,
-        document: impl IntoIterator<Item: Borrow<T>>,
+        document: impl IntoIterator<Item: AsToken<T, Via>>,
     ) {
         self.add_batch(model, &model.vocabulary().query_document(document));
     }

@@ -6,8 +6,6 @@ pub(crate) mod mixture;
 pub(crate) mod unknown;
 mod unpack;
 
-use std::borrow::Borrow;
-
 use ndarray::Array1;
 
 use crate::engine::table::context_rows::ContextRows;
@@ -15,7 +13,7 @@ use crate::engine::table::score::{Prediction, Score, keep_best};
 use crate::error::Result;
 use crate::float::Float;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, EOS, Id, Spell, Token, Word};
+use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Spell, Token, Word};
 
 /// Anything that gives the probability of a token after the tokens before it.
 ///
@@ -86,7 +84,7 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     }
 
     /// The state in a document that begins with `tokens`.
-    fn after(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Self::State
+    fn after<Via>(&self, tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Self::State
     where
         Self: Sized,
     {
@@ -98,16 +96,20 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     ///
     /// Here, in [`after`](Self::after) and in [`ln_prob`](Self::ln_prob), strings are read as
     /// [`Vocabulary::word_id`] reads them: `"</s>"` is EOS, and a lower-casing model lower-cases.
-    fn prob(&self, context: impl IntoIterator<Item: Borrow<T>>, token: impl Borrow<T>) -> Option<F>
+    fn prob<Via, TokenVia>(
+        &self,
+        context: impl IntoIterator<Item: AsToken<T, Via>>,
+        token: impl AsToken<T, TokenVia>,
+    ) -> Option<F>
     where
         Self: Sized,
     {
         let state = self.state_after(&self.vocabulary().query_ids(context));
-        self.step(&state, self.vocabulary().query_id(token.borrow())).0.prob()
+        self.step(&state, self.vocabulary().query_id(token.as_token())).0.prob()
     }
 
     /// The natural log of the probability of a whole document, EOS included. See [`Score::total`].
-    fn ln_prob(&self, document: impl IntoIterator<Item: Borrow<T>>) -> Option<f64>
+    fn ln_prob<Via>(&self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Option<f64>
     where
         Self: Sized,
     {

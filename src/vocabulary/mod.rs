@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 use castaway::cast;
 
 use self::index::{Index, Key};
-use self::token::{BOS, EOS, Id, Spell, Token};
+use self::token::{AsToken, BOS, EOS, Id, Spell, Token};
 use crate::error::{Error, Result};
 use crate::text::markers::MARKERS;
 use crate::text::tokenizer::Tokenizer;
@@ -68,7 +68,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     ///
     /// # Errors
     /// If there is no token, or there are more than [`MAX_VOCABULARY`] ids.
-    pub fn open(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
+    pub fn open<Via>(tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<Self> {
         Self::with_capacity(0, true).listing(tokens)
     }
 
@@ -95,7 +95,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     ///
     /// # Errors
     /// If there is no token, or there are more than [`MAX_VOCABULARY`] ids.
-    pub fn closed(tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
+    pub fn closed<Via>(tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<Self> {
         Self::with_capacity(0, false).listing(tokens)
     }
 
@@ -161,8 +161,8 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     }
 
     /// A document as ids, between BOS and EOS.
-    pub fn encode(&self, document: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
-        let ids = document.into_iter().map(|token| self.id(token.borrow()));
+    pub fn encode<Via>(&self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Vec<Id> {
+        let ids = document.into_iter().map(|token| self.id(token.as_token()));
         [BOS].into_iter().chain(ids).chain([EOS]).collect()
     }
 
@@ -183,13 +183,19 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     }
 
     /// The ids that `tokens` mean in a query.
-    pub(crate) fn query_ids(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
-        tokens.into_iter().map(|token| self.query_id(token.borrow())).collect()
+    pub(crate) fn query_ids<Via>(
+        &self,
+        tokens: impl IntoIterator<Item: AsToken<T, Via>>,
+    ) -> Vec<Id> {
+        tokens.into_iter().map(|token| self.query_id(token.as_token())).collect()
     }
 
     /// The document that `tokens` mean in a query, between BOS and EOS. Markers among the tokens
     /// end documents, as they do in text.
-    pub(crate) fn query_document(&self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Vec<Id> {
+    pub(crate) fn query_document<Via>(
+        &self,
+        tokens: impl IntoIterator<Item: AsToken<T, Via>>,
+    ) -> Vec<Id> {
         let ids = self.query_ids(tokens);
         let documents = ids.split(|&id| id <= EOS).filter(|document| !document.is_empty());
         let ids: Vec<Id> = documents.flat_map(|ids| [&[BOS], ids, &[EOS]].concat()).collect();
@@ -222,8 +228,8 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         }
     }
 
-    fn listing(mut self, tokens: impl IntoIterator<Item: Borrow<T>>) -> Result<Self> {
-        tokens.into_iter().try_for_each(|token| self.intern(token.borrow()).map(drop))?;
+    fn listing<Via>(mut self, tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<Self> {
+        tokens.into_iter().try_for_each(|token| self.intern(token.as_token()).map(drop))?;
         if self.tokens.is_empty() {
             return Err(Error::parameter("vocabulary", "it is empty; list at least one token"));
         }

@@ -1,7 +1,9 @@
 //! What can be a token.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::hash::Hash;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use castaway::cast;
 
@@ -13,6 +15,57 @@ use crate::text::tokenizer::{parse_bytes, spell_byte};
 pub trait Token: Eq + Hash + ToOwned<Owned: Send + Sync> + Sync + 'static {}
 
 impl<T: Eq + Hash + ToOwned<Owned: Send + Sync> + Sync + ?Sized + 'static> Token for T {}
+
+/// Whatever can be given where a token `T` is wanted, so that any collection is a document.
+///
+/// That is anything that borrows as `T`, and a reference to a string or to bytes however they are
+/// held. `Via` only keeps those two groups apart, and is always inferred.
+///
+/// ```
+/// use tallygram::Vocabulary;
+///
+/// let slice: &[&str] = &["rain", "sun"];
+/// let strings = vec![String::from("rain"), String::from("sun")];
+/// let vocabulary: Vocabulary = Vocabulary::open(slice)?;
+/// assert_eq!(vocabulary.encode(&strings), vocabulary.encode("rain sun".split(' ')));
+/// # Ok::<(), tallygram::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot stand for a token of type `{T}`")]
+pub trait AsToken<T: ?Sized, Via> {
+    /// The token.
+    fn as_token(&self) -> &T;
+}
+
+mod via {
+    /// The value borrows as the token.
+    #[derive(Debug)]
+    pub enum Itself {}
+
+    /// The value refers to one that does.
+    #[derive(Debug)]
+    pub enum Reference {}
+}
+
+impl<T: ?Sized, B: Borrow<T>> AsToken<T, via::Itself> for B {
+    #[inline]
+    fn as_token(&self) -> &T {
+        self.borrow()
+    }
+}
+
+macro_rules! as_token_by_reference {
+    ($token:ty: $($holder:ty),+) => {$(
+        impl AsToken<$token, via::Reference> for &$holder {
+            #[inline]
+            fn as_token(&self) -> &$token {
+                self
+            }
+        }
+    )+};
+}
+
+as_token_by_reference!(str: &str, String, &String, Box<str>, Cow<'_, str>, Rc<str>, Arc<str>);
+as_token_by_reference!([u8]: &[u8], Vec<u8>, Box<[u8]>, Cow<'_, [u8]>, Rc<[u8]>, Arc<[u8]>);
 
 /// A token that can be written to a file. Implement it to save models of your own token type.
 pub trait Spell: Token {
