@@ -13,6 +13,7 @@
 //! ```
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 
 use crate::count::Counter;
 use crate::count::counts::Counts;
@@ -103,6 +104,40 @@ pub fn predictions_agree<T: Token + ?Sized, F: Float>(
         let found = model.top_k(&state, k);
         require(found == expected, "top k equals steps", || {
             format!("after ids {context:?}: {found:?}, not {expected:?}")
+        })
+    })
+}
+
+/// After `context`, the model's [`backoff_rows`](LanguageModel::backoff_rows), if it has them, give
+/// what single steps give.
+///
+/// # Errors
+/// [`Error::Law`], with an example, if that does not hold.
+pub fn rows_agree<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    context: &[Id],
+) -> Result<()> {
+    const LAW: &str = "rows equal steps";
+    let Some(rows) = model.backoff_rows(&model.state_after(context)) else { return Ok(()) };
+    let mut ln_probs = BTreeMap::new();
+    for level in 0..rows.levels() {
+        let mut entries = Vec::new();
+        rows.list(level, &mut entries);
+        ln_probs.values_mut().for_each(|ln_prob| *ln_prob = *ln_prob + rows.ln_backoff(level));
+        for Prediction { id, ln_prob } in entries {
+            let is_nested = level == 0 || rows.get(level - 1, id).is_some();
+            require(is_nested && rows.get(level, id) == Some(ln_prob), LAW, || {
+                format!(
+                    "after ids {context:?}, row {level} lists id {id}, which `get` does not find there and below"
+                )
+            })?;
+            ln_probs.insert(id, ln_prob);
+        }
+    }
+    scores(model, context).into_iter().try_for_each(|(id, stepped)| {
+        let listed = ln_probs.get(&id).copied().unwrap_or(F::neg_infinity());
+        require(close(Score::new(listed, 0), stepped), LAW, || {
+            format!("id {id} after ids {context:?}: {listed}, not {stepped:?}")
         })
     })
 }
@@ -219,6 +254,7 @@ pub fn check_model<T: Token + ?Sized, F: Float>(
     contexts(model, documents).iter().try_for_each(|context| {
         sums_to_one(model, context)?;
         predictions_agree(model, context)?;
+        rows_agree(model, context)?;
         batch_equals_steps(model, context)
     })
 }

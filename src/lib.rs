@@ -106,6 +106,7 @@ pub use crate::model::LanguageModel;
 pub use crate::model::any::AnyModel;
 pub use crate::model::backoff::Model;
 pub use crate::model::mixture::{Mixture, MixtureState};
+pub use crate::model::rows::BackoffRows;
 pub use crate::sample::Sampler;
 pub use crate::smooth::{
     AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::Array1;
 
+use super::rows::BackoffRows;
 use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
 use crate::engine::runtime::memory;
@@ -151,6 +152,13 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         self.file.as_ref().map_or(Ok(()), |file| file.verify())
     }
 
+    /// `None` if the context has no distribution.
+    pub(crate) fn context_rows(&self, state: &State) -> Option<ContextRows<'_, F>> {
+        self.table
+            .context_rows(state, self.vocabulary.outcomes().start)
+            .filter(|_| !self.is_replaced())
+    }
+
     /// Whether what was just read of the table may be from another file.
     #[inline]
     fn is_replaced(&self) -> bool {
@@ -229,6 +237,10 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         Some(self.context_rows(state)?.top_k(k, wanted))
     }
 
+    fn backoff_rows(&self, state: &State) -> Option<Box<dyn BackoffRows<F> + '_>> {
+        Some(Box::new(self.context_rows(state)?))
+    }
+
     fn max_context(&self) -> Option<usize> {
         Some(self.order() - 1)
     }
@@ -239,12 +251,6 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 
     fn check(&self) -> Result<()> {
         self.table.bytes.check()
-    }
-
-    fn context_rows(&self, state: &State) -> Option<ContextRows<'_, F>> {
-        self.table
-            .context_rows(state, self.vocabulary.outcomes().start)
-            .filter(|_| !self.is_replaced())
     }
 }
 

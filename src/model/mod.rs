@@ -3,12 +3,13 @@
 pub(crate) mod any;
 pub(crate) mod backoff;
 pub(crate) mod mixture;
+pub(crate) mod rows;
 pub(crate) mod unknown;
 mod unpack;
 
 use ndarray::Array1;
 
-use crate::engine::table::context_rows::ContextRows;
+use self::rows::BackoffRows;
 use crate::engine::table::score::{Prediction, Score, keep_best};
 use crate::error::Result;
 use crate::float::Float;
@@ -189,6 +190,12 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         Ok(self.complete(&self.state_after(&ids[..=finished]), &typed, k))
     }
 
+    /// The distribution after `state` in back-off form, if it has one. A
+    /// [`Sampler`](crate::Sampler) then draws without visiting every outcome. By default, none.
+    fn backoff_rows(&self, _state: &Self::State) -> Option<Box<dyn BackoffRows<F> + '_>> {
+        None
+    }
+
     /// The most tokens of context that a score can depend on, if there is such a limit. A very
     /// long line is then scored in batches; without one, it is scored step by step. A limit that
     /// is too low makes some scores of such lines wrong.
@@ -213,12 +220,6 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     /// One that names the cause. By default, none.
     fn check(&self) -> Result<()> {
         Ok(())
-    }
-
-    /// Lets the sampler draw from this crate's own tables without listing every outcome.
-    #[doc(hidden)]
-    fn context_rows(&self, _state: &Self::State) -> Option<ContextRows<'_, F>> {
-        None
     }
 }
 

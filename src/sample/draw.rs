@@ -8,11 +8,10 @@
 use foldhash::HashMap;
 
 use super::weighted::Weighted;
-use crate::engine::table::RowKey;
-use crate::engine::table::context_rows::ContextRows;
 use crate::engine::table::score::Prediction;
 use crate::float::Float;
 use crate::model::LanguageModel;
+use crate::model::rows::BackoffRows;
 use crate::vocabulary::token::{Id, Token};
 
 /// Draws to repeat before listing the likeliest outcomes instead.
@@ -52,10 +51,12 @@ struct WeightedRow<F> {
 
 #[derive(Default)]
 pub(super) struct Drawer<F> {
-    large: HashMap<RowKey, WeightedRow<F>>,
+    /// By level and key.
+    large: HashMap<(usize, u64), WeightedRow<F>>,
     /// For each level, its row if that is small.
     small: Vec<WeightedRow<F>>,
     listed: Weighted<F>,
+    entries: Vec<Prediction<F>>,
 }
 
 /// Weights that are counted, or taken away, after back-off weights that sum to `offset`.
@@ -80,10 +81,10 @@ impl<F: Float> Drawer<F> {
         // For top-p: the log of the total weight of all outcomes, if it is known.
         let mut ln_total = None;
         if settings.top_k.is_none()
-            && let Some(rows) = model.context_rows(state)
+            && let Some(rows) = model.backoff_rows(state)
         {
-            self.prepare(&rows, settings);
-            match self.try_rows(&rows, settings, uniform) {
+            self.prepare(&*rows, settings);
+            match self.try_rows(&*rows, settings, uniform) {
                 Attempt::Drawn(id) => return Some(id),
                 Attempt::ListBest { ln_total: known } => {
                     k = FIRST_LISTED;
@@ -107,27 +108,29 @@ impl<F: Float> Drawer<F> {
         }
     }
 
-    fn prepare(&mut self, rows: &ContextRows<'_, F>, settings: &Settings) {
-        let fill = |row: &mut WeightedRow<F>, level: usize| {
-            let entries =
-                || rows.entries(level).filter(|entry| Some(entry.id) != settings.excluded);
+    fn prepare(&mut self, rows: &dyn BackoffRows<F>, settings: &Settings) {
+        let mut fill = |row: &mut WeightedRow<F>, level: usize| {
+            self.entries.clear();
+            rows.list(level, &mut self.entries);
+            self.entries.retain(|entry| Some(entry.id) != settings.excluded);
+            let entries = || self.entries.iter().copied();
             row.own.fill(entries(), settings.sharpness, settings.top_p.is_some());
             if settings.top_p.is_some() {
                 let below = |entry: Prediction<F>| {
                     Some(Prediction {
-                        ln_prob: rows.stored(level.checked_sub(1)?, entry.id)?,
+                        ln_prob: rows.get(level.checked_sub(1)?, entry.id)?,
                         ..entry
                     })
                 };
                 row.shadow.fill(entries().filter_map(below), settings.sharpness, true);
             }
         };
-        self.small.resize_with(self.small.len().max(rows.levels().end), WeightedRow::default);
-        for level in rows.levels() {
+        self.small.resize_with(self.small.len().max(rows.levels()), WeightedRow::default);
+        for level in 0..rows.levels() {
             match rows.key(level) {
                 None => fill(&mut self.small[level], level),
                 Some(key) => {
-                    self.large.entry(key).or_insert_with(|| {
+                    self.large.entry((level, key)).or_insert_with(|| {
                         let mut row = WeightedRow::default();
                         fill(&mut row, level);
                         row
@@ -139,14 +142,18 @@ impl<F: Float> Drawer<F> {
 
     fn try_rows(
         &self,
-        rows: &ContextRows<'_, F>,
+        rows: &dyn BackoffRows<F>,
         settings: &Settings,
         uniform: &mut impl FnMut() -> f64,
     ) -> Attempt {
-        let offset = |level| rows.ln_backoffs(level).map(F::as_f64).sum::<f64>();
-        let mut terms = Vec::with_capacity(2 * rows.levels().end);
-        for level in rows.levels().rev() {
-            let row = rows.key(level).map_or_else(|| &self.small[level], |key| &self.large[&key]);
+        let offset = |level: usize| {
+            (level + 1..rows.levels()).map(|above| rows.ln_backoff(above).as_f64()).sum::<f64>()
+        };
+        let mut terms = Vec::with_capacity(2 * rows.levels());
+        for level in (0..rows.levels()).rev() {
+            let row = rows
+                .key(level)
+                .map_or_else(|| &self.small[level], |key| &self.large[&(level, key)]);
             terms.push(Term { weighted: &row.own, level, offset: offset(level), scale: 1.0 });
             if settings.top_p.is_some() && level > 0 {
                 terms.push(Term {
@@ -181,7 +188,8 @@ impl<F: Float> Drawer<F> {
             else {
                 continue;
             };
-            let is_shadowed = rows.stored(term.level + 1, entry.id).is_some();
+            let above = term.level + 1;
+            let is_shadowed = above < rows.levels() && rows.get(above, entry.id).is_some();
             let score = entry.ln_prob.as_f64() + term.offset;
             let is_in_nucleus = |p| weight_ranked_before(&terms, score, entry.id) < p * total;
             if !is_shadowed && settings.top_p.is_none_or(is_in_nucleus) {

@@ -21,9 +21,9 @@ use crate::vocabulary::token::{BOS, EOS, Id, Token, Word};
 /// UNK is excluded first, then temperature applies, then top-k, then top-p. One seed gives one
 /// text on every platform.
 ///
-/// On a [`Model`](crate::Model), no setting usually costs a pass over the vocabulary for each token:
-/// a large row is prepared when first met, and the sampler keeps it. Other models are asked for
-/// the score of every outcome.
+/// On a model with [`backoff_rows`](LanguageModel::backoff_rows), no setting usually costs a pass
+/// over the vocabulary for each token: a large row is prepared when first met, and the sampler
+/// keeps it. Other models are asked for the score of every outcome.
 ///
 /// ```
 /// use tallygram::{Counter, Mle, Model, Sampler, SparseCounter};

@@ -18,18 +18,12 @@ use crate::float::Float;
 /// Rows with more slots than this are worth preparing once and keeping.
 const SMALL_ROW: u32 = 24;
 
-/// See the module. Public only because a hidden trait method returns it.
-pub struct ContextRows<'a, F> {
+/// See the module.
+pub(crate) struct ContextRows<'a, F> {
     table: &'a Table<F>,
     /// The context whose row is in each level. That of level 0 is empty, and has no weight.
     contexts: Vec<Context<F>>,
     first_outcome: Id,
-}
-
-impl<F> std::fmt::Debug for ContextRows<'_, F> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ContextRows").finish_non_exhaustive()
-    }
 }
 
 impl<F: Float> Table<F> {
@@ -68,16 +62,16 @@ impl<F: Float> ContextRows<'_, F> {
         (row.len > SMALL_ROW).then_some((level, row.start))
     }
 
-    /// The log back-off weights that apply to the row of `level`.
-    #[inline]
-    pub(crate) fn ln_backoffs(&self, level: usize) -> impl Iterator<Item = F> {
-        self.contexts[level + 1..].iter().map(|context| context.ln_backoff)
+    /// The log back-off weight of the context whose row is in `level`.
+    pub(crate) fn ln_backoff(&self, level: usize) -> F {
+        self.contexts[level].ln_backoff
     }
 
     /// An entry of `level` with its back-off weights, summed in the order in which scoring sums.
     #[inline]
     fn backed_off(&self, level: usize, entry: Prediction<F>) -> Prediction<F> {
-        let ln_prob = self.ln_backoffs(level).fold(entry.ln_prob, |sum, weight| sum + weight);
+        let longer = self.contexts[level + 1..].iter();
+        let ln_prob = longer.fold(entry.ln_prob, |sum, context| sum + context.ln_backoff);
         Prediction { ln_prob, ..entry }
     }
 
