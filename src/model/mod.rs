@@ -3,6 +3,7 @@
 pub(crate) mod any;
 pub(crate) mod backoff;
 pub(crate) mod mixture;
+mod pointers;
 pub(crate) mod rows;
 pub(crate) mod unknown;
 mod unpack;

@@ -20,6 +20,7 @@ mod interpolated;
 mod katz;
 mod kneser_ney;
 mod mle;
+mod pointers;
 mod witten_bell;
 
 pub use self::absolute_discount::AbsoluteDiscount;

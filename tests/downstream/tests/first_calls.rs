@@ -1,5 +1,7 @@
 //! What a Rust user types first compiles as it is.
 
+use std::sync::Arc;
+
 use tallygram::*;
 
 #[test]
@@ -23,5 +25,38 @@ fn strings_are_documents_and_tokens_however_they_are_held() -> Result<()> {
     let mut metrics = Metrics::new();
     metrics.add(&model, &strings);
     assert_eq!(metrics.total_nll(), model.ln_prob(&strings).map(|ln_prob| -ln_prob));
+    Ok(())
+}
+
+fn rain() -> Result<Counts> {
+    let mut counter = SparseCounter::new(2)?;
+    counter.add_text("rain falls\nrain stops")?;
+    counter.finish()
+}
+
+#[test]
+fn pointers_to_smoothers_are_smoothers() -> Result<()> {
+    fn method(smoother: impl Smoother) -> Result<String> {
+        Ok(rain()?.estimate(&smoother)?.method().to_owned())
+    }
+    let chosen: Box<dyn Smoother> = Box::new(WittenBell);
+    assert_eq!(method(&chosen)?, "witten-bell");
+    assert_eq!(method(chosen)?, "witten-bell");
+    assert_eq!(method(Arc::new(Mle))?, "mle");
+    // The optional methods come through too.
+    let direct: Model = rain()?.estimate(&KneserNey::new())?;
+    laws::models_agree(&direct, &rain()?.estimate(&Box::new(KneserNey::new()))?, &[])
+}
+
+#[test]
+fn pointers_to_models_are_models() -> Result<()> {
+    fn answers(model: impl LanguageModel) -> (Option<f32>, Option<usize>, bool) {
+        let has_rows = model.backoff_rows(&model.start()).is_some();
+        (model.prob(["rain"], "falls"), model.max_context(), has_rows)
+    }
+    let model: Model = rain()?.estimate(&Mle)?;
+    let erased: Box<dyn LanguageModel<State = State>> = Box::new(model.clone());
+    let all = [answers(&model), answers(erased), answers(Arc::new(model))];
+    assert_eq!(all, [(Some(0.5), Some(1), true); 3]);
     Ok(())
 }

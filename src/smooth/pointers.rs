@@ -1,0 +1,31 @@
+//! A pointer to a smoother is a smoother.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{CountKind, Order, Rule, Smoother, Unseen};
+use crate::{Float, Result, Token};
+
+macro_rules! smoother_behind {
+    ($($pointer:ty),+) => {$(
+        impl<T: Token + ?Sized, F: Float, S: Smoother<T, F> + ?Sized> Smoother<T, F> for $pointer {
+            fn name(&self) -> String {
+                (**self).name()
+            }
+
+            fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>> {
+                (**self).rule(order)
+            }
+
+            fn counts(&self) -> CountKind {
+                (**self).counts()
+            }
+
+            fn unseen(&self) -> Unseen {
+                (**self).unseen()
+            }
+        }
+    )+};
+}
+
+smoother_behind!(&S, Box<S>, Rc<S>, Arc<S>);
