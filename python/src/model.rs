@@ -99,7 +99,7 @@ pub(crate) fn reopen(
 /// Unpickle a model that was pickled whole.
 #[pyfunction(name = "_from_bytes")]
 pub(crate) fn from_bytes(py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Model> {
-    Job::new(py, None).run(move || stored::from_bytes(&bytes)).map(Model::from)
+    Job::new(py, None).run(move || AnyModel::from_bytes(bytes.to_vec())).map(Model::from)
 }
 
 /// Every figure and count of `metrics`, by name.

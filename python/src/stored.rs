@@ -1,10 +1,10 @@
 //! Models in files and in pickles.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use tallygram::{AnyModel, Error, FileInfo, Input, Output, Result};
+use tallygram::{AnyModel, FileInfo, Input, Output, Result};
 
 use crate::precision::with_model;
 
@@ -46,16 +46,4 @@ pub(crate) fn to_bytes(model: &AnyModel) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     with_model!(model, |model| model.save(Output::to_writer("the pickle", &mut bytes)))?;
     Ok(bytes)
-}
-
-/// Reverses [`to_bytes`], through a temporary file that loses its name once it is mapped.
-pub(crate) fn from_bytes(bytes: &[u8]) -> Result<AnyModel> {
-    let failed = |source| Error::Io {
-        action: "use the temporary folder",
-        path: tempfile::env::temp_dir(),
-        source,
-    };
-    let mut file = tempfile::NamedTempFile::new().map_err(failed)?;
-    file.write_all(bytes).map_err(failed)?;
-    Ok(open(file.path().into(), false)?.0)
 }

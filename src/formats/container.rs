@@ -107,7 +107,13 @@ pub(crate) struct Container {
 
 impl Container {
     pub(crate) fn open(path: &Path, kind: Kind) -> Result<Self> {
-        let map = Arc::new(Mapping::open(path).map_err(|error| Error::io("read", path, error))?);
+        let map = Mapping::open(path).map_err(|error| Error::io("read", path, error))?;
+        Self::new(path, map, kind)
+    }
+
+    /// `path` stands for `map` in error messages.
+    pub(crate) fn new(path: &Path, map: Mapping, kind: Kind) -> Result<Self> {
+        let map = Arc::new(map);
         let container = Self { path: path.to_owned(), map, verified: AtomicBool::new(false) };
         if Kind::of(&container.map) != Some(kind) {
             let wanted = if kind == Kind::Model { "model file" } else { "count shard" };

@@ -1,11 +1,14 @@
 //! Opening and saving models, as native files or as ARPA.
 
+use std::borrow::Cow;
+use std::io::Cursor;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::manifest::Manifest;
 use crate::engine::runtime::column::Column;
+use crate::engine::runtime::mapping::Mapping;
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::table::Table;
@@ -80,18 +83,42 @@ impl<T: Spell + ?Sized> AnyModel<T> {
 
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
         match Kind::Model.path_of(&input) {
-            Some(path) => Self::open_native(&path, verify),
+            Some(path) => Self::open_native(Container::open(&path, Kind::Model)?, verify),
             None => Model::open(input).map(Self::Single),
         }
     }
 
-    fn open_native(path: &Path, verify: bool) -> Result<Self> {
-        let file = Arc::new(Container::open(path, Kind::Model)?);
+    /// [`Model::from_bytes`] in the precision of the file.
+    ///
+    /// # Errors
+    /// As for [`Model::open`].
+    pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
+        Self::open_bytes(bytes.into(), Ok, |input| Model::open(input).map(Self::Single))
+    }
+
+    /// Gives `bytes` to `native` as a model, or else to `other` as an input.
+    fn open_bytes<M>(
+        bytes: Cow<'static, [u8]>,
+        native: impl FnOnce(Self) -> Result<M>,
+        other: impl FnOnce(Input) -> Result<M>,
+    ) -> Result<M> {
+        let name = Path::new("the bytes");
+        if Kind::of(&bytes) != Some(Kind::Model) {
+            return other(Input::from_reader(name, Cursor::new(bytes)));
+        }
+        native(Self::open_native(
+            Container::new(name, Mapping::of_bytes(bytes), Kind::Model)?,
+            true,
+        )?)
+    }
+
+    fn open_native(file: Container, verify: bool) -> Result<Self> {
+        let file = Arc::new(file);
         let load = || {
             let manifest: Manifest = file.manifest()?;
             match manifest.precision {
-                32 => Model::load(&file, manifest).map(Self::Single),
-                64 => Model::load(&file, manifest).map(Self::Double),
+                32 => Model::from_manifest(&file, manifest).map(Self::Single),
+                64 => Model::from_manifest(&file, manifest).map(Self::Double),
                 _ => Err(file.damaged("its precision is unknown")),
             }
         };
@@ -128,14 +155,24 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
         Self::open_checking(input.into(), false)
     }
 
+    /// [`open`](Self::open) for the content of a file, owned or static. A native model is queried
+    /// where it lies, whatever its alignment, so `include_bytes!` costs no copy of the table.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
+    pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
+        AnyModel::open_bytes(bytes.into(), AnyModel::into_precision, Self::open)
+    }
+
     fn open_checking(input: Input, verify: bool) -> Result<Self> {
         match Kind::Model.path_of(&input) {
-            Some(path) => AnyModel::open_native(&path, verify)?.into_precision(),
+            Some(path) => AnyModel::open_native(Container::open(&path, Kind::Model)?, verify)?
+                .into_precision(),
             None => arpa::read::read(input)?.into_model(),
         }
     }
 
-    fn load(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
+    fn from_manifest(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
         let origin = Origin::from(manifest.origin);
         let shape = Shape::from(manifest.shape);
         let vocabulary = manifest.vocabulary.load(file)?;

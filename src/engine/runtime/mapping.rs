@@ -1,5 +1,6 @@
 //! The bytes of a file as a slice, and noticing when another program changes them.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
@@ -20,8 +21,14 @@ const COPIED_BYTES: u64 = 1 << 20;
 pub(crate) struct Mapping {
     /// Declared first, so that it is dropped before the map.
     watch: Option<Watch>,
-    map: Mmap,
-    is_copy: bool,
+    bytes: Bytes,
+}
+
+enum Bytes {
+    File(Mmap),
+    /// In pages of their own, so that any column in them is aligned.
+    Copy(Mmap),
+    Given(Cow<'static, [u8]>),
 }
 
 /// What a file that other programs can write to was like when it was mapped.
@@ -39,7 +46,12 @@ impl Mapping {
     /// Maps a temporary file, which has no name for another program to write to.
     pub(crate) fn of_temporary(file: &File) -> io::Result<Self> {
         let map = memory::map(file)?;
-        Ok(Self { watch: None, map, is_copy: false })
+        Ok(Self { watch: None, bytes: Bytes::File(map) })
+    }
+
+    /// Stands for a file whose content is in memory already.
+    pub(crate) fn of_bytes(bytes: Cow<'static, [u8]>) -> Self {
+        Self { watch: None, bytes: Bytes::Given(bytes) }
     }
 
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
@@ -59,27 +71,27 @@ impl Mapping {
             #[cfg(unix)]
             _guard: guard,
         };
-        Ok(Self { watch: Some(watch), map, is_copy: false })
+        Ok(Self { watch: Some(watch), bytes: Bytes::File(map) })
     }
 
     fn copy(mut file: File, len: usize) -> io::Result<Self> {
         let mut copy = MmapMut::map_anon(len)?;
         file.read_exact(&mut copy)?;
-        Ok(Self { watch: None, map: copy.make_read_only()?, is_copy: true })
+        Ok(Self { watch: None, bytes: Bytes::Copy(copy.make_read_only()?) })
     }
 
     /// Whether the file has been cut short or has another end. This costs one load, and is true
     /// from the moment that `cp` or a shell's `>` begins to overwrite it.
     #[inline]
     pub(crate) fn is_replaced(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| memory::last_bytes(&self.map) != watch.last_bytes)
+        self.watch.as_ref().is_some_and(|watch| memory::last_bytes(self) != watch.last_bytes)
     }
 
     /// Fails if the file has been written to in any way since it was mapped.
     pub(crate) fn check(&self) -> Result<()> {
         let Some(watch) = &self.watch else { return Ok(()) };
         let now = watch.file.metadata().map_err(|error| Error::io("read", &watch.path, error))?;
-        let is_same = now.len() == self.map.len() as u64 && now.modified().ok() == watch.modified;
+        let is_same = now.len() == self.len() as u64 && now.modified().ok() == watch.modified;
         if is_same && !self.is_replaced() {
             return Ok(());
         }
@@ -90,8 +102,8 @@ impl Mapping {
 
     /// Takes the pages out of resident memory. They come back when next read.
     pub(crate) fn release(&self) {
-        if !self.is_copy {
-            memory::release(&self.map);
+        if let Bytes::File(map) = &self.bytes {
+            memory::release(map);
         }
     }
 }
@@ -101,6 +113,9 @@ impl Deref for Mapping {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.map
+        match &self.bytes {
+            Bytes::File(map) | Bytes::Copy(map) => map,
+            Bytes::Given(bytes) => bytes,
+        }
     }
 }

@@ -60,3 +60,24 @@ fn pointers_to_models_are_models() -> Result<()> {
     assert_eq!(all, [(Some(0.5), Some(1), true); 3]);
     Ok(())
 }
+
+#[test]
+fn a_model_opens_from_static_or_owned_bytes() -> Result<()> {
+    let included: Model = Model::from_bytes(include_bytes!("../../v1/fast.tg"))?;
+    let opened: Model = Model::open("../v1/fast.tg")?;
+    laws::models_agree(&included, &opened, &[BOS, 3])?;
+
+    let mut arpa = Vec::new();
+    opened.write_arpa(Output::to_writer("memory", &mut arpa))?;
+    let parsed: Model = Model::from_bytes(arpa)?;
+    laws::models_agree(&parsed, &opened, &[BOS, 3])?;
+
+    let bytes = include_bytes!("../../v1/compact.tg");
+    let unaligned: &'static [u8] = &[&[0], &bytes[..]].concat().leak()[1..];
+    let compact: Model = Model::from_bytes(unaligned)?;
+    laws::models_agree(&compact, &opened, &[BOS, 3])?;
+
+    let cut: Result<Model> = Model::from_bytes(&unaligned[..1000]);
+    assert!(cut.is_err_and(|error| error.to_string().contains("cut short")));
+    Ok(())
+}
