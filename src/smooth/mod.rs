@@ -20,7 +20,9 @@ mod interpolated;
 mod katz;
 mod kneser_ney;
 mod mle;
+mod order;
 mod pointers;
+pub(crate) mod row;
 mod witten_bell;
 
 pub use self::absolute_discount::AbsoluteDiscount;
@@ -29,11 +31,12 @@ pub use self::interpolated::Interpolated;
 pub use self::katz::Katz;
 pub use self::kneser_ney::KneserNey;
 pub use self::mle::Mle;
+pub use self::order::{MAX_COUNT_OF_COUNTS, Order};
+pub use self::row::Row;
 pub use self::witten_bell::WittenBell;
 use crate::error::Result;
 use crate::float::Float;
-use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{Id, Token};
+use crate::vocabulary::token::Token;
 
 /// A way of turning counts into probabilities. See the [module](self) for the idea.
 ///
@@ -100,56 +103,6 @@ pub enum Unseen {
     Uniform,
     /// As `Uniform`, except that the context has no distribution. ARPA cannot express this.
     Undefined,
-}
-
-/// What a [`Smoother`] may know about the n-grams of one length.
-#[derive(Debug)]
-pub struct Order<'a, T: Token + ?Sized> {
-    pub(crate) n: usize,
-    pub(crate) highest: usize,
-    pub(crate) counts_of_counts: &'a [u64],
-    pub(crate) vocabulary: &'a Vocabulary<T>,
-}
-
-/// The highest count for which [`Order::with_count`] has a figure.
-pub const MAX_COUNT_OF_COUNTS: u64 = 32;
-
-impl<'a, T: Token + ?Sized> Order<'a, T> {
-    /// The length of these n-grams, from 1.
-    pub fn n(&self) -> usize {
-        self.n
-    }
-
-    /// The order of the model.
-    pub fn highest(&self) -> usize {
-        self.highest
-    }
-
-    /// How many of these n-grams have exactly `count`: the n_r of Good-Turing. Zero unless
-    /// `count` is from 1 to [`MAX_COUNT_OF_COUNTS`].
-    pub fn with_count(&self, count: u64) -> u64 {
-        match count {
-            1..=MAX_COUNT_OF_COUNTS => self.counts_of_counts[count as usize],
-            _ => 0,
-        }
-    }
-
-    /// The model's vocabulary.
-    pub fn vocabulary(&self) -> &'a Vocabulary<T> {
-        self.vocabulary
-    }
-}
-
-/// What was seen after one context.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Row<'a> {
-    /// The ids that followed, in order. There is at least one.
-    pub successors: &'a [Id],
-    /// The count of each, at least 1.
-    pub counts: &'a [u64],
-    /// The sum of the counts.
-    pub total: u64,
 }
 
 type Weigh<'a, F> = Box<dyn Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a>;
