@@ -11,6 +11,7 @@ use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::Join;
 use crate::error::{Error, Result};
 use crate::float::{Float, ln};
+use crate::smooth::row::Place;
 use crate::smooth::{CountKind, MAX_COUNT_OF_COUNTS, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{EOS, Id, Token};
@@ -236,7 +237,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 pruned: &Vec::from_iter(words.iter().map(|&id| !self.survives(0, id as usize))),
                 probs: &mut seen,
             };
-            probs.fill(entries.smooth(0..words.len(), &plan.rule)? * plan.uniform);
+            let place = Place { run: &self.counts.run, level: 0, parent: 0 };
+            probs.fill(entries.smooth(0..words.len(), place, &plan.rule)? * plan.uniform);
             words.iter().zip(seen).for_each(|(&id, prob)| probs[id as usize] = prob);
         }
         probs[..vocabulary.outcomes().start as usize].fill(0.0);
@@ -283,7 +285,12 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 backoffs.clear();
                 for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
                     let weighed = !row.is_empty() && parent < plan.weighed_rows;
-                    backoffs.push(if weighed { entries.smooth(row, &plan.rule)? } else { 1.0 });
+                    let place = Place { run: &self.counts.run, level: plan.level, parent };
+                    backoffs.push(if weighed {
+                        entries.smooth(row, place, &plan.rule)?
+                    } else {
+                        1.0
+                    });
                 }
                 refill(&mut buffers.ln_probs, buffers.probs.iter().map(|&prob| ln(prob)));
                 refill(

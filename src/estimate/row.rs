@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::float::Float;
+use crate::smooth::row::Place;
 use crate::smooth::{Row, Rule};
 use crate::vocabulary::token::Id;
 
@@ -26,13 +27,14 @@ impl<F: Float> RowWeights<'_, F> {
     pub(super) fn smooth(
         &mut self,
         row: std::ops::Range<usize>,
+        place: Place<'_>,
         rule: &Rule<'_, F>,
     ) -> Result<f64> {
         let counts = &self.counts[row.clone()];
         let kept = &mut self.kept[row.clone()];
         let probs = &mut self.probs[row.clone()];
         let total = counts.iter().fold(0u64, |sum, &count| sum.saturating_add(count));
-        let seen = Row { successors: &self.words[row.clone()], counts, total };
+        let seen = Row { successors: &self.words[row.clone()], counts, total, lower: probs, place };
         let mut reserved = (rule.weigh)(&seen, kept).as_f64();
         let mut sum = reserved;
         let mut valid = reserved >= 0.0;

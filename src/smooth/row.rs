@@ -1,15 +1,62 @@
 //! What a smoother is told of one context.
 
+use crate::engine::trie::ngram;
+use crate::engine::trie::run::Run;
 use crate::vocabulary::token::Id;
 
-/// What was seen after one context.
-#[derive(Clone, Copy, Debug)]
+/// What was seen after one context. What the methods give is worked out only when they are called.
+#[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Row<'a> {
     /// The ids that followed, in order. There is at least one.
     pub successors: &'a [Id],
-    /// The count of each, at least 1.
+    /// The count of each, at least 1, of the [kind](super::CountKind) that the smoother asks for.
     pub counts: &'a [u64],
     /// The sum of the counts.
     pub total: u64,
+    /// The probability of each successor after the context without its first token. It is 1 / V
+    /// for unigrams, and for a smoother that does not back off.
+    pub lower: &'a [f64],
+    pub(crate) place: Place<'a>,
+}
+
+/// Where a row lies among the counts.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) level: usize,
+    /// The index of the context in the level below.
+    pub(crate) parent: usize,
+}
+
+impl<'a> Row<'a> {
+    /// The ids of the context, oldest first. The first may be BOS. Unigrams have none.
+    pub fn context(&self) -> Vec<Id> {
+        match self.place {
+            Place { level: 0, .. } => Vec::new(),
+            Place { run, level, parent } => ngram(&run.trie.levels[..level], parent),
+        }
+    }
+
+    /// How often each successor followed, also where [`counts`](Self::counts) are continuation
+    /// counts.
+    pub fn raw_counts(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+        let Place { run, level, parent } = self.place;
+        let first = run.trie.levels[level].row(parent).start;
+        // The level of unigrams also lists the ids that were never seen.
+        let index =
+            move |(at, &id): (usize, &Id)| if level == 0 { id as usize } else { first + at };
+        self.successors.iter().enumerate().map(move |entry| run.tallies[level].get(index(entry)))
+    }
+}
+
+impl std::fmt::Debug for Row<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Row")
+            .field("context", &self.context())
+            .field("successors", &self.successors)
+            .field("counts", &self.counts)
+            .field("lower", &self.lower)
+            .finish_non_exhaustive()
+    }
 }
