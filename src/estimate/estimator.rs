@@ -12,7 +12,7 @@ use crate::engine::runtime::join::Join;
 use crate::error::{Error, Result};
 use crate::float::{Float, ln};
 use crate::smooth::row::Place;
-use crate::smooth::{CountKind, MAX_COUNT_OF_COUNTS, Order, Rule, Smoother, Unseen};
+use crate::smooth::{CountKind, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{EOS, Id, Token};
 
@@ -69,7 +69,7 @@ pub(crate) fn check_settings<F: Float>(
     thresholds: &[u64],
 ) -> Result<()> {
     check_thresholds(thresholds, order, smoother.unseen())?;
-    let counts_of_counts = &[0; MAX_COUNT_OF_COUNTS as usize + 1];
+    let counts_of_counts = &[];
     let vocabulary = &Vocabulary::default();
     (1..=order).try_for_each(|n| {
         smoother.rule(&Order { n, highest: order, counts_of_counts, vocabulary }).map(drop)

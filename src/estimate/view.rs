@@ -1,5 +1,6 @@
 //! The counts of one level as a smoother sees them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::engine::runtime::column::{Column, ranges};
@@ -9,9 +10,9 @@ use crate::engine::trie::lacks_shorter_forms;
 use crate::engine::trie::run::Run;
 use crate::engine::trie::tally::Tally;
 use crate::error::Result;
-use crate::smooth::MAX_COUNT_OF_COUNTS;
 
-const BINS: usize = MAX_COUNT_OF_COUNTS as usize + 2;
+/// Counts below this are tallied in an array, and the few others in a map.
+const SMALL: usize = 64;
 
 pub(super) struct CountView<'a> {
     raw: &'a Tally,
@@ -47,32 +48,36 @@ impl<'a> CountView<'a> {
         }
     }
 
-    /// How many n-grams have each small count. The unigram BOS is no successor, and is left out.
-    pub(super) fn counts_of_counts(&self, workspace: &Workspace) -> Result<[u64; BINS]> {
-        let mut totals = [0; BINS];
+    /// Each count above zero, and how many n-grams have it. The unigram BOS is no successor, and is
+    /// left out.
+    pub(super) fn counts_of_counts(&self, workspace: &Workspace) -> Result<Vec<(u64, u64)>> {
+        let mut totals = BTreeMap::new();
         workspace.each(
             "Smoothing",
             &ranges(self.raw.small.len(), workspace.chunk_len()),
-            |range, (counts, bins): &mut (Vec<u64>, Vec<[u64; 4]>)| {
+            |range, (counts, found): &mut (Vec<u64>, BTreeMap<u64, u64>)| {
                 self.read(range.start.max(usize::from(self.level == 0))..range.end, counts);
                 // Most counts are 1, and four copies of each bin keep the increments independent.
-                *bins = vec![[0; 4]; BINS];
+                let mut bins = [[0; 4]; SMALL];
                 for (at, &count) in counts.iter().enumerate() {
-                    bins[count.min(BINS as u64 - 1) as usize][at % 4] += 1;
+                    match count < SMALL as u64 {
+                        true => bins[count as usize][at % 4] += 1,
+                        false => *found.entry(count).or_default() += 1,
+                    }
+                }
+                found.extend((0..).zip(bins.map(|copies| copies.iter().sum())));
+                Ok(())
+            },
+            |_, (_, found)| {
+                for (count, ngrams) in std::mem::take(found) {
+                    *totals.entry(count).or_default() += ngrams;
                 }
                 Ok(())
             },
-            |_, (_, bins)| {
-                totals
-                    .iter_mut()
-                    .zip(bins)
-                    .for_each(|(total, bin)| *total += bin.iter().sum::<u64>());
-                Ok(())
-            },
         )?;
-        if self.level > 0 && totals[0] > 0 {
+        if totals.remove(&0) > Some(0) && self.level > 0 {
             return Err(lacks_shorter_forms());
         }
-        Ok(totals)
+        Ok(totals.into_iter().filter(|&(_, ngrams)| ngrams > 0).collect())
     }
 }

@@ -1,4 +1,4 @@
-use crate::smooth::{MAX_COUNT_OF_COUNTS, Order, Row, Rule, Smoother};
+use crate::smooth::{Order, Row, Rule, Smoother};
 use crate::{Error, Float, Result, Token};
 
 /// Katz back-off: a successor seen r times has P(w | h) = d(r)·r / c(h), and the unseen ones share
@@ -43,7 +43,7 @@ impl Katz {
     /// # Errors
     /// If `threshold` is outside that range.
     pub fn with_threshold(threshold: u64) -> Result<Self> {
-        match (2..MAX_COUNT_OF_COUNTS).contains(&threshold) {
+        match (2..=31).contains(&threshold) {
             true => Ok(Self { threshold }),
             false => Err(Error::parameter("threshold", format!("{threshold}; use 2 to 31"))),
         }

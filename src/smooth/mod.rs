@@ -31,7 +31,7 @@ pub use self::interpolated::Interpolated;
 pub use self::katz::Katz;
 pub use self::kneser_ney::KneserNey;
 pub use self::mle::Mle;
-pub use self::order::{MAX_COUNT_OF_COUNTS, Order};
+pub use self::order::Order;
 pub use self::row::Row;
 pub use self::witten_bell::WittenBell;
 use crate::error::Result;

@@ -8,12 +8,9 @@ use crate::vocabulary::token::Token;
 pub struct Order<'a, T: Token + ?Sized> {
     pub(crate) n: usize,
     pub(crate) highest: usize,
-    pub(crate) counts_of_counts: &'a [u64],
+    pub(crate) counts_of_counts: &'a [(u64, u64)],
     pub(crate) vocabulary: &'a Vocabulary<T>,
 }
-
-/// The highest count for which [`Order::with_count`] has a figure.
-pub const MAX_COUNT_OF_COUNTS: u64 = 32;
 
 impl<'a, T: Token + ?Sized> Order<'a, T> {
     /// The length of these n-grams, from 1.
@@ -26,13 +23,16 @@ impl<'a, T: Token + ?Sized> Order<'a, T> {
         self.highest
     }
 
-    /// How many of these n-grams have exactly `count`: the n_r of Good-Turing. Zero unless
-    /// `count` is from 1 to [`MAX_COUNT_OF_COUNTS`].
+    /// How many of these n-grams have exactly `count`: the n_r of Good-Turing. N-grams that were
+    /// never seen are not counted, so it is zero for a count of zero.
     pub fn with_count(&self, count: u64) -> u64 {
-        match count {
-            1..=MAX_COUNT_OF_COUNTS => self.counts_of_counts[count as usize],
-            _ => 0,
-        }
+        let found = self.counts_of_counts.binary_search_by_key(&count, |&(count, _)| count);
+        found.map_or(0, |at| self.counts_of_counts[at].1)
+    }
+
+    /// Each count that some n-gram has, in rising order, with [how many](Self::with_count) do.
+    pub fn counts_of_counts(&self) -> &'a [(u64, u64)] {
+        self.counts_of_counts
     }
 
     /// The model's vocabulary.
