@@ -147,6 +147,12 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         Ok(estimate)
     }
 
+    /// Whether `smoother` has a rule for every order of the model.
+    pub(crate) fn suits<F: Float>(&self, smoother: &(impl Smoother<T, F> + ?Sized)) -> bool {
+        let is_refused = |level| matches!(self.plan(level, smoother), Err(Error::Parameter { .. }));
+        !(0..self.order).any(is_refused)
+    }
+
     /// Asks `smoother` how to treat `level`.
     fn plan<'a, F: Float>(
         &'a self,

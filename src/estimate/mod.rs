@@ -1,6 +1,7 @@
 //! From counts and a smoother to probabilities.
 
 pub(crate) mod estimator;
+pub(crate) mod observe;
 mod row;
 mod view;
 

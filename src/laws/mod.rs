@@ -8,7 +8,7 @@
 //! use tallygram::{WittenBell, laws};
 //!
 //! let documents = ["abracadabra", "cadabra", "bar"].map(|text| Vec::from_iter(text.chars()));
-//! laws::check_smoother::<char, f64>(&WittenBell, &documents, 3)?;
+//! laws::check_both_precisions(&WittenBell, &documents, 3)?;
 //! # Ok::<(), tallygram::Error>(())
 //! ```
 
@@ -16,7 +16,9 @@ mod smoother;
 
 use std::collections::BTreeMap;
 
-pub use self::smoother::{check_smoother, unseen_keep_ranking};
+pub use self::smoother::{
+    check_both_precisions, check_smoother, seen_keep_ranking, unseen_keep_ranking,
+};
 use crate::engine::table::score::{Prediction, Score, keep_best};
 use crate::error::{Error, Result};
 use crate::float::Float;

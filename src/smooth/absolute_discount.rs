@@ -1,4 +1,4 @@
-use crate::smooth::{Order, Rule, Smoother};
+use crate::smooth::{Order, Ranking, Rule, Smoother};
 use crate::{Error, Float, Result, Token};
 
 /// Interpolated absolute discounting: P(w | h) = (max(c(h w) − D, 0) + D·t(h)·P(w | h′)) / c(h),
@@ -57,5 +57,9 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for AbsoluteDiscount {
         Ok(rule.notice(
             chosen.is_none().then_some("the counts give no discount, so it falls back to 0.5"),
         ))
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: 0 }
     }
 }

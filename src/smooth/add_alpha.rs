@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::smooth::{Order, Rule, Smoother, Unseen};
+use crate::smooth::{Order, Ranking, Rule, Smoother, Unseen};
 use crate::{Counts, Error, Float, Id, Result, Token};
 
 /// Add-α (Lidstone): P(w | h) = (c(h w) + α) / (c(h) + α·V), for V outcomes.
@@ -103,5 +103,9 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for AddAlpha {
 
     fn unseen(&self) -> Unseen {
         Unseen::Uniform
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCount { from: 0 }
     }
 }

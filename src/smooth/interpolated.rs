@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 
-use crate::smooth::{Order, Rule, Smoother};
+use crate::smooth::{Order, Ranking, Rule, Smoother};
 use crate::{Counts, Error, Float, Id, Result, Token, workers};
 
 /// Jelinek-Mercer interpolation: P(w | h) = λ·c(h w) / c(h) + (1 − λ)·P(w | h′), where h′ is h
@@ -140,5 +140,9 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {
             kept.iter_mut().for_each(|count| *count = weight * *count);
             rest * F::of_count(row.total)
         }))
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: 0 }
     }
 }

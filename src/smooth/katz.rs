@@ -1,4 +1,4 @@
-use crate::smooth::{Order, Row, Rule, Smoother};
+use crate::smooth::{Order, Ranking, Row, Rule, Smoother};
 use crate::{Error, Float, Result, Token};
 
 /// Katz back-off: a successor seen r times has P(w | h) = d(r)·r / c(h), and the unseen ones share
@@ -87,5 +87,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Katz {
         };
         let rule = if order.n() == 1 { Rule::interpolated(weigh) } else { Rule::backed_off(weigh) };
         Ok(rule.notice(notice))
+    }
+
+    /// Below the threshold, Good-Turing can leave a count less than a lower one.
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCount { from: self.threshold }
     }
 }

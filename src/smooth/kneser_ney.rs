@@ -1,4 +1,4 @@
-use crate::smooth::{CountKind, Order, Rule, Smoother};
+use crate::smooth::{CountKind, Order, Ranking, Rule, Smoother};
 use crate::{Error, Float, Result, Token};
 
 /// Interpolated, modified Kneser-Ney (Chen and Goodman, 1998):
@@ -91,5 +91,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for KneserNey {
 
     fn counts(&self) -> CountKind {
         CountKind::Continuation
+    }
+
+    /// Below 3 the discounts differ, and a count of 2 can keep less than a count of 1.
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: 3 }
     }
 }

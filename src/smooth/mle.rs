@@ -1,4 +1,4 @@
-use crate::smooth::{Order, Rule, Smoother, Unseen};
+use crate::smooth::{Order, Ranking, Rule, Smoother, Unseen};
 use crate::{Float, Result, Token};
 
 /// Maximum likelihood: P(w | h) = c(h w) / c(h), with no smoothing.
@@ -29,5 +29,9 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Mle {
 
     fn unseen(&self) -> Unseen {
         Unseen::Undefined
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCount { from: 0 }
     }
 }

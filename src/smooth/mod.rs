@@ -79,6 +79,12 @@ pub trait Smoother<T: Token + ?Sized = str, F: Float = f32> {
     fn unseen(&self) -> Unseen {
         Unseen::BackOff
     }
+
+    /// How far a row keeps the ranking of its counts. Only [`laws`](crate::laws) ask. By default,
+    /// by count and lower order among all that were seen.
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: 1 }
+    }
 }
 
 /// Which counts a [`Smoother`] works on.
@@ -103,6 +109,27 @@ pub enum Unseen {
     Uniform,
     /// As `Uniform`, except that the context has no distribution. ARPA cannot express this.
     Undefined,
+}
+
+/// What a [`Smoother`] promises of two outcomes after one context.
+///
+/// A promise covers two whose counts are both at least `from`, and two that were seen equally often.
+/// With a `from` of 0 it covers the unseen outcomes too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ranking {
+    /// The more frequent is likelier, and equal counts are equally likely.
+    ByCount {
+        /// The lowest count that is compared with others.
+        from: u64,
+    },
+    /// One that is no less frequent, and no less likely in the lower order, is no less likely.
+    ByCountAndLowerOrder {
+        /// The lowest count that is compared with others.
+        from: u64,
+    },
+    /// Nothing, as when a rule looks at what the successors are.
+    None,
 }
 
 type Weigh<'a, F> = Box<dyn Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a>;

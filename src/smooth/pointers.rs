@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{CountKind, Order, Rule, Smoother, Unseen};
+use super::{CountKind, Order, Ranking, Rule, Smoother, Unseen};
 use crate::{Float, Result, Token};
 
 macro_rules! smoother_behind {
@@ -23,6 +23,10 @@ macro_rules! smoother_behind {
 
             fn unseen(&self) -> Unseen {
                 (**self).unseen()
+            }
+
+            fn ranking(&self) -> Ranking {
+                (**self).ranking()
             }
         }
     )+};

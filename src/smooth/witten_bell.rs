@@ -1,4 +1,4 @@
-use crate::smooth::{Order, Rule, Smoother};
+use crate::smooth::{Order, Ranking, Rule, Smoother};
 use crate::{Float, Result, Token};
 
 /// Witten-Bell: P(w | h) = (c(h w) + t(h)·P(w | h′)) / (c(h) + t(h)), where t(h) is the number of
@@ -24,5 +24,9 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for WittenBell {
 
     fn rule(&self, _: &Order<'_, T>) -> Result<Rule<'_, F>> {
         Ok(Rule::interpolated(|row, _| F::of_count(row.successors.len() as u64)))
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: 0 }
     }
 }

@@ -1,7 +1,7 @@
 //! The `laws` module rejects what is broken.
 
 use tallygram::ndarray::Array1;
-use tallygram::smooth::{Order, Rule};
+use tallygram::smooth::{Order, Ranking, Rule};
 use tallygram::*;
 
 use crate::support::{assert_refused, count, encode, train};
@@ -95,6 +95,10 @@ impl Smoother for Favourite {
             kept[0] = self.0;
             1.0
         }))
+    }
+
+    fn ranking(&self) -> Ranking {
+        Ranking::None
     }
 }
 

@@ -179,6 +179,17 @@ fn assert_ranking<F: Float>(
 }
 
 property! {
+    fn seen_successors_keep_the_ranking_that_each_smoother_promises<F>(corpus, method) {
+        // Repeats take some counts past the thresholds of Kneser-Ney and Katz.
+        let repeats = corpus.documents.iter().take(2).cycle().take(3 * corpus.other[0] as usize);
+        let documents = corpus.documents.iter().chain(repeats).cloned().collect();
+        let counts = Corpus { documents, ..corpus.clone() }.counts();
+        let model: Model<u8, F> = method.model(&counts);
+        laws::seen_keep_ranking(&model, &counts, &method.smoother()).unwrap();
+    }
+}
+
+property! {
     fn the_public_laws_hold<F>(corpus, method) {
         let order = corpus.order.min(3);
         laws::check_smoother::<u8, F>(&*method.smoother(), &corpus.documents, order).unwrap();

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use tallygram::smooth::{Order, Rule};
+use tallygram::smooth::{Order, Ranking, Rule};
 use tallygram::{Float, Result, Smoother, Token};
 
 /// Simple Good-Turing (Gale and Sampson, 1995). A count r becomes r* = (r + 1)·n_{r+1} / n_r. Once
@@ -59,5 +59,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for SimpleGoodTuring {
             F::of(reserved)
         });
         Ok(rule.notice(notice))
+    }
+
+    /// Turing's estimates need not rise with the count, so only equal counts can be compared.
+    fn ranking(&self) -> Ranking {
+        Ranking::ByCountAndLowerOrder { from: u64::MAX }
     }
 }

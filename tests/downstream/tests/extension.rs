@@ -34,13 +34,12 @@ fn the_smoother_follows_its_formula() -> Result<()> {
 
 #[test]
 fn the_smoother_obeys_the_laws_in_both_precisions() -> Result<()> {
-    laws::check_smoother::<Weather, f32>(&PRIOR, &days(), 4)?;
-    laws::check_smoother::<Weather, f64>(&PRIOR, &days(), 4)
+    laws::check_both_precisions(&PRIOR, &days(), 4)
 }
 
 #[test]
 fn the_smoother_can_refuse_its_parameter() {
-    let result = laws::check_smoother::<Weather, f32>(&Dirichlet { mu: 0.0 }, &days(), 1);
+    let result = laws::check_both_precisions(&Dirichlet { mu: 0.0 }, &days(), 1);
     assert!(matches!(result, Err(Error::Parameter { name: "mu", .. })));
 }
 
