@@ -82,7 +82,8 @@ struct Guide;
 pub use ndarray;
 
 pub use crate::count::Counter;
-pub use crate::count::counts::{Counts, Evidence};
+pub use crate::count::counts::Counts;
+pub use crate::count::evidence::Evidence;
 pub use crate::count::sparse::SparseCounter;
 pub use crate::dense::counter::DenseCounter;
 pub use crate::dense::model::{DenseModel, DenseState};

@@ -1,12 +1,10 @@
 //! Finished counts, and ways to look at them.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ndarray::Array1;
 
 use crate::engine::trie::run::Run;
-use crate::engine::trie::sorter::Sorter;
 use crate::engine::trie::tally;
 use crate::error::{Error, Result};
 use crate::float::Float;
@@ -31,16 +29,7 @@ use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
 pub struct Counts<T: Token + ?Sized = str> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     pub(crate) run: Run,
-    transitions: u64,
-}
-
-/// What the counts say of one token after one context.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Evidence {
-    /// How often the token followed the context.
-    pub count: u64,
-    /// How often anything did.
-    pub total: u64,
+    pub(super) transitions: u64,
 }
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -116,81 +105,6 @@ impl<T: Token + ?Sized> Counts<T> {
     pub fn relative_frequencies<F: Float>(&self, context: &[Id]) -> Option<Array1<F>> {
         let total = Some(self.total(context)).filter(|&total| total > 0)? as f64;
         Some(self.row(context).mapv(|count| F::of(count as f64 / total)))
-    }
-
-    /// Walks `documents`, which are ids back to back with their markers, for tuning a smoother.
-    ///
-    /// For each id but BOS, `visit` gets the evidence after its contexts of 0, 1, ... tokens, as
-    /// far as they were seen and `order` allows, and whether the last of them is the full context.
-    pub fn evidence(
-        &self,
-        documents: &[Id],
-        order: usize,
-        mut visit: impl FnMut(&[Evidence], bool),
-    ) {
-        let levels = &self.run.trie.levels;
-        let tallies = &self.run.tallies;
-        let longest = order.clamp(1, self.order()) - 1;
-        let mut contexts = vec![];
-        let mut matches = vec![];
-        let mut seen = vec![];
-        let mut history = 0;
-        for &id in documents {
-            if id == BOS {
-                contexts.clear();
-                history = 0;
-            }
-            seen.clear();
-            matches.clear();
-            for (level, parent) in [0].into_iter().chain(contexts.iter().copied()).enumerate() {
-                let row = levels[level].row(parent);
-                let total =
-                    if level == 0 { self.transitions } else { tallies[level - 1].get(parent) };
-                if row.is_empty() {
-                    break;
-                }
-                let found = match level {
-                    0 => Some(id as usize).filter(|id| row.contains(id)),
-                    _ if matches.len() < level => None,
-                    _ => levels[level].words[row.clone()].binary_search(&id).ok(),
-                };
-                matches.extend(found.map(|at| row.start + at));
-                let count = found.map_or(0, |at| tallies[level].get(row.start + at));
-                seen.push(Evidence { count, total: total.max(count).max(1) });
-            }
-            if id != BOS {
-                visit(&seen, seen.len() == history + 1);
-            }
-            history = longest.min(history + 1);
-            matches.truncate(longest);
-            std::mem::swap(&mut contexts, &mut matches);
-        }
-    }
-
-    /// The counts as they would be if only the `max_size` most frequent tokens seen at least
-    /// `min_count` times were known, and the rest were UNK. Ties go to the lower id.
-    ///
-    /// # Errors
-    /// If the vocabulary is closed, no token would be left, or a temporary file cannot be written.
-    pub fn cut_vocabulary(&self, min_count: u64, max_size: Option<usize>) -> Result<Self> {
-        if !self.vocabulary.is_open() {
-            return Err(Error::parameter("vocabulary", "a closed one has no UNK to cut tokens to"));
-        }
-        let count = |id: Id| self.run.tallies[0].get(id as usize);
-        let ids = self.vocabulary.first()..self.vocabulary.len() as Id;
-        let mut kept: Vec<Id> = ids.filter(|&id| count(id) >= min_count).collect();
-        kept.sort_by_key(|&id| Reverse(count(id)));
-        kept.truncate(max_size.unwrap_or(usize::MAX));
-        if kept.is_empty() {
-            let problem = "no token is left; lower the minimum count or raise the size";
-            return Err(Error::parameter("vocabulary cut", problem));
-        }
-        kept.sort_unstable();
-        let (vocabulary, ids) = self.vocabulary.subset(|id| kept.binary_search(&id).is_ok())?;
-        let vocabulary_len = vocabulary.len();
-        let mut sorter = Sorter::new(self.order(), self.run.trie.workspace.clone());
-        sorter.add_run(self.run.clone(), ids, vocabulary_len)?;
-        Self::new(Arc::new(vocabulary), sorter.finish(vocabulary_len)?)
     }
 }
 

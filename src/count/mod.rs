@@ -1,7 +1,9 @@
 //! From documents to counts.
 
 pub(crate) mod counts;
+pub(crate) mod evidence;
 pub(crate) mod missed;
+mod reshape;
 pub(crate) mod sparse;
 pub(crate) mod text;
 
