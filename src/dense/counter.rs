@@ -8,7 +8,7 @@ use crate::count::{Counter, check_ids};
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
-use crate::engine::trie::sorter::{List, Sorter};
+use crate::engine::trie::sorter::Sorter;
 use crate::error::Result;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
@@ -70,17 +70,16 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     fn finish(self) -> Result<Counts<T>> {
         let vocabulary_len = self.vocabulary.len();
         let mut sorter = Sorter::new(self.order, Workspace::default());
-        let mut list = List::default();
         let mut padded = vec![BOS; self.order];
         for (cell, &count) in self.cells.iter().enumerate().filter(|(_, count)| **count > 0) {
             digits(cell, self.vocabulary.len(), &mut padded);
             let first = padded.iter().rposition(|&id| id == BOS).unwrap_or(0);
-            list.clear();
-            (first..self.order).for_each(|start| list.push(&padded[start..], count));
-            if padded.last() == Some(&EOS) {
-                list.push(&[BOS], count);
+            for start in first..self.order {
+                sorter.add_ngram(&padded[start..], count, vocabulary_len)?;
             }
-            sorter.add_list(&list, vocabulary_len)?;
+            if padded.last() == Some(&EOS) {
+                sorter.add_ngram(&[BOS], count, vocabulary_len)?;
+            }
         }
         Counts::new(Arc::new(self.vocabulary), sorter.finish(vocabulary_len)?)
     }

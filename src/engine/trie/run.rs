@@ -1,9 +1,11 @@
 //! Sorted counts.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Trie;
 use super::tally::{Tally, TallyBuilder};
+use super::{Trie, ngrams};
+use crate::engine::id::Id;
 use crate::error::Result;
 
 /// A trie with a count for each n-gram: all the counts of a corpus, or of a part that fitted in
@@ -24,5 +26,21 @@ impl Run {
         let lens = trie.levels.iter().map(|level| level.len());
         debug_assert!(lens.eq(tallies.iter().map(|tally| tally.small.len())));
         Ok(Self { trie: Arc::new(trie), tallies })
+    }
+
+    /// Visits each n-gram of `levels` with its count, in order. The words are a copy.
+    pub(crate) fn for_each(
+        &self,
+        levels: Range<usize>,
+        mut visit: impl FnMut(&mut [Id], u64) -> Result<()>,
+    ) -> Result<()> {
+        for level in levels {
+            self.trie.workspace.in_turn(self.trie.even_chunks(level)?, |chunk| {
+                let mut words = ngrams(&self.trie.levels[..=level], chunk.entries.clone());
+                let mut entries = words.chunks_mut(level + 1).zip(chunk.entries);
+                entries.try_for_each(|(ngram, index)| visit(ngram, self.tallies[level].get(index)))
+            })?;
+        }
+        self.trie.check()
     }
 }

@@ -2,11 +2,11 @@
 //! a run whenever the buffer is full, and the runs are merged. A run is made of
 //! [columns](crate::engine::runtime::column), so it goes to disk by itself if memory is short.
 
+use super::Level;
 use super::run::Run;
 use super::sort::{Unsorted, push_count};
 use super::tally::{TallyBuilder, add};
 use super::union::{Operand, union};
-use super::{Level, ngrams};
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
@@ -32,25 +32,9 @@ const MERGE_BYTES_PER_ENTRY: usize = 96;
 
 /// N-grams that each carry a count of their own.
 #[derive(Default)]
-pub(crate) struct List {
+struct List {
     ids: Vec<Id>,
     starts: Vec<u32>,
-}
-
-impl List {
-    /// Adds an n-gram that has no BOS after its first word.
-    #[inline]
-    pub(crate) fn push(&mut self, ngram: &[Id], count: u64) {
-        self.starts.push(self.ids.len() as u32);
-        self.ids.extend_from_slice(ngram);
-        self.ids.push(BOS);
-        push_count(&mut self.ids, count);
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.ids.clear();
-        self.starts.clear();
-    }
 }
 
 /// A run, and the present id of each of its ids unless they are the same.
@@ -101,13 +85,22 @@ impl Sorter {
         Ok(())
     }
 
-    /// Adds each n-gram's count to that n-gram alone. Prefixes that are never listed get zero.
-    pub(crate) fn add_list(&mut self, list: &List, vocabulary_len: usize) -> Result<()> {
-        let before = self.list.ids.len() as u32;
-        memory::reserve(&mut self.list.ids, list.ids.len());
-        memory::reserve(&mut self.list.starts, list.starts.len());
-        self.list.ids.extend_from_slice(&list.ids);
-        self.list.starts.extend(list.starts.iter().map(|start| before + start));
+    /// Adds `count` to an n-gram alone, which has no BOS after its first word. Prefixes that are
+    /// never added get zero.
+    #[inline]
+    pub(crate) fn add_ngram(
+        &mut self,
+        ngram: &[Id],
+        count: u64,
+        vocabulary_len: usize,
+    ) -> Result<()> {
+        let List { ids, starts } = &mut self.list;
+        memory::reserve(ids, ngram.len() + 4);
+        memory::reserve(starts, 1);
+        starts.push(ids.len() as u32);
+        ids.extend_from_slice(ngram);
+        ids.push(BOS);
+        push_count(ids, count);
         self.flush_if_full(vocabulary_len)
     }
 
@@ -135,19 +128,10 @@ impl Sorter {
 
     /// The slower way to add a run, which needs no more memory however its words are merged.
     fn add_as_lists(&mut self, run: &Run, ids: &[Id], vocabulary_len: usize) -> Result<()> {
-        let workspace = self.workspace.clone();
-        for (level, tally) in run.tallies.iter().enumerate() {
-            workspace.in_turn(run.trie.even_chunks(level)?, |chunk| {
-                let mut words = ngrams(&run.trie.levels[..=level], chunk.entries.clone());
-                words.iter_mut().for_each(|word| *word = ids[*word as usize]);
-                let mut list = List::default();
-                for (ngram, index) in words.chunks(level + 1).zip(chunk.entries) {
-                    list.push(ngram, tally.get(index));
-                }
-                self.add_list(&list, vocabulary_len)
-            })?;
-        }
-        run.trie.check()
+        run.for_each(0..run.trie.order(), |ngram, count| {
+            ngram.iter_mut().for_each(|word| *word = ids[*word as usize]);
+            self.add_ngram(ngram, count, vocabulary_len)
+        })
     }
 
     fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {

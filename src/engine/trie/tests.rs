@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::ngram;
 use super::run::Run;
-use super::sorter::{List, Sorter};
+use super::sorter::Sorter;
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::workspace::Workspace;
 
@@ -87,16 +87,14 @@ fn runs_that_spill_merge_to_the_same_counts() {
 
 #[test]
 fn listed_ngrams_add_their_own_counts_of_any_size() {
-    let mut list = List::default();
+    let mut sorter = Sorter::new(3, Workspace::unbounded());
     let mut expected = Map::new();
     let counts = [1, u64::from(u32::MAX) - 1, u32::MAX.into(), 1 << 40].into_iter().cycle();
     for (ngram, count) in counted_slowly(&text(3, 500, 9), 3).into_keys().rev().zip(counts) {
-        list.push(&ngram, count);
-        list.push(&ngram, 1);
+        sorter.add_ngram(&ngram, count, 9).unwrap();
+        sorter.add_ngram(&ngram, 1, 9).unwrap();
         expected.insert(ngram, count + 1);
     }
-    let mut sorter = Sorter::new(3, Workspace::unbounded());
-    sorter.add_list(&list, 9).unwrap();
     assert_eq!(listed(&sorter.finish(9).unwrap()), expected);
 }
 
@@ -130,10 +128,8 @@ fn each_link_leads_to_the_ngram_without_its_first_word() {
 
 #[test]
 fn an_ngram_whose_suffix_is_missing_is_reported() {
-    let mut list = List::default();
-    list.push(&[2, 3, 4], 1);
     let mut sorter = Sorter::new(3, Workspace::unbounded());
-    sorter.add_list(&list, 5).unwrap();
+    sorter.add_ngram(&[2, 3, 4], 1, 5).unwrap();
     let trie = sorter.finish(5).unwrap().trie;
     assert_eq!(trie.link().unwrap(), [(2, 0)]);
     assert!(trie.suffixes(2).is_err());

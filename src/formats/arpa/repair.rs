@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::unigrams::Words;
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::workspace::Workspace;
-use crate::engine::trie::sorter::{List, Sorter};
+use crate::engine::trie::sorter::Sorter;
 use crate::engine::trie::union::{Operand, union};
 use crate::error::{Error, Result, excerpt};
 use crate::estimate::Estimate;
@@ -63,16 +63,14 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
     let workspace = Workspace::unbounded();
     let vocabulary_len = listed.vocabulary.len();
     let mut sorter = Sorter::new(order, workspace.clone());
-    let mut list = List::default();
     let orphans = orphans.into_iter().map(|(level, index)| {
         (crate::engine::trie::ngram(&listed.trie.levels[..=level], index).into(), 0)
     });
     for (ngram, place) in strays.places.into_iter().chain(orphans) {
         // The sorter adds the prefixes.
-        list.clear();
-        list.push(&ngram, place);
-        (1..ngram.len()).for_each(|start| list.push(&ngram[start..], 0));
-        sorter.add_list(&list, vocabulary_len)?;
+        sorter.add_ngram(&ngram, place, vocabulary_len)?;
+        (1..ngram.len())
+            .try_for_each(|start| sorter.add_ngram(&ngram[start..], 0, vocabulary_len))?;
     }
     // A stray's count here is its place in `strays.weights`. Zero marks an n-gram that the file lacks,
     // whose probability is NaN until it is worked out below.

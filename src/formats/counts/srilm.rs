@@ -3,7 +3,6 @@
 use crate::count::counts::Counts;
 use crate::count::sparse::{SparseCounter, charge};
 use crate::count::text::{NEW, admit};
-use crate::engine::trie::sorter::List;
 use crate::error::{Error, Result, excerpt};
 use crate::formats::listing::{Listing, Spellings};
 use crate::io::content::Content;
@@ -68,14 +67,12 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         let order = self.sorter.order;
         let mut chunk = TextChunk::default();
         let mut pieces = Pieces::default();
-        let mut list = List::default();
         let mut lines = Vec::new();
         let mut ids = Vec::new();
         // For each length, the total count, and that of the n-grams that end in EOS.
         let mut totals = vec![[0u128; 2]; order];
         while reader.fill(&mut chunk)? {
             pieces.clear();
-            list.clear();
             chunk.for_each_record(&source, |record| {
                 let start = pieces.spans.len();
                 pieces
@@ -116,10 +113,9 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 let [all, ended] = &mut totals[ngram.len() - 1];
                 *all += u128::from(count);
                 *ended += u128::from(count) * u128::from(ngram[ngram.len() - 1] == EOS);
-                list.push(ngram, count);
+                self.sorter.add_ngram(ngram, count, self.vocabulary.len())?;
             }
-            let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-            self.sorter.add_list(&list, vocabulary_len)?;
+            charge(&self.vocabulary, &self.sorter)?;
         }
         // Each n-gram that does not end its line begins one that is a token longer.
         let expected = |n: usize| totals[n - 2][0] - totals[n - 2][1];
