@@ -40,6 +40,7 @@
 // In the order of the flow. Each module imports only from those above it.
 mod error;
 mod float;
+mod weight;
 
 mod engine;
 
@@ -101,6 +102,7 @@ pub use crate::formats::native::FileInfo;
 pub use crate::io::input::Input;
 pub use crate::io::lines::MAX_LINE_BYTES;
 pub use crate::io::output::Output;
+pub use crate::io::weighting::LineWeights;
 pub use crate::metrics::Metrics;
 pub use crate::metrics::scorer::Scorer;
 pub use crate::model::LanguageModel;
@@ -120,3 +122,4 @@ pub use crate::text::split::{Parts, Split};
 pub use crate::text::tokenizer::Tokenizer;
 pub use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Spell, Token, Word};
 pub use crate::vocabulary::{MAX_VOCABULARY, Vocabulary};
+pub use crate::weight::Weight;

@@ -10,11 +10,14 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
+use crate::weight::Weight;
 
 /// Exact counts of every n-gram up to an order. One `Counts` serves any number of smoothers and
 /// lower orders, and nothing changes it.
 ///
-/// N-grams and contexts are given as ids, so that they can hold [`BOS`] and [`EOS`].
+/// N-grams and contexts are given as ids, so that they can hold [`BOS`] and [`EOS`]. Where counts
+/// have fractions, the methods that give integers round to the nearest, and
+/// [`weight`](Self::weight) is exact.
 ///
 /// ```
 /// use tallygram::{Counter, SparseCounter};
@@ -33,11 +36,11 @@ pub struct Counts<T: Token + ?Sized = str> {
 }
 
 impl<T: Token + ?Sized> Counts<T> {
-    pub(crate) fn new(vocabulary: Arc<Vocabulary<T>>, run: Run) -> Result<Self> {
+    pub(crate) fn new(vocabulary: Vocabulary<T>, run: Run) -> Result<Self> {
         let mut unigrams = (EOS as usize..vocabulary.len()).map(|id| run.tallies[0].get(id));
         match unigrams.try_fold(0, tally::add)? {
             0 => Err(Error::EmptyCorpus),
-            transitions => Ok(Self { vocabulary, run, transitions }),
+            transitions => Ok(Self { vocabulary: Arc::new(vocabulary), run, transitions }),
         }
     }
 
@@ -58,7 +61,16 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// The number of predicted tokens: those of the documents, and one EOS for each.
     pub fn transitions(&self) -> u64 {
-        self.transitions
+        self.rounded(self.transitions)
+    }
+
+    /// Whether some weight that was counted was not whole.
+    pub fn has_fractions(&self) -> bool {
+        self.run.denominator > 1
+    }
+
+    fn rounded(&self, tally: u64) -> u64 {
+        tally.saturating_add(self.run.denominator / 2) / self.run.denominator
     }
 
     /// The number of distinct n-grams of each length from 1. Every id is a unigram.
@@ -68,7 +80,14 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// How often `ngram` occurs; zero if it is longer than the order.
     pub fn count(&self, ngram: &[Id]) -> u64 {
-        self.run.trie.find(ngram).map_or(0, |at| self.run.tallies[ngram.len() - 1].get(at))
+        self.rounded(
+            self.run.trie.find(ngram).map_or(0, |at| self.run.tallies[ngram.len() - 1].get(at)),
+        )
+    }
+
+    /// [`count`](Self::count) with any fraction.
+    pub fn weight(&self, ngram: &[Id]) -> Weight {
+        self.run.trie.find(ngram).map_or(Weight::ZERO, |at| self.run.weight(ngram.len() - 1, at))
     }
 
     /// [`count`](Self::count) for tokens. Strings are read as [`Vocabulary::word_id`] reads them,
@@ -79,6 +98,10 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// The ids seen after `context`, in order, with their counts.
     pub fn successors(&self, context: &[Id]) -> impl Iterator<Item = (Id, u64)> + use<'_, T> {
+        self.tallies_after(context).map(|(id, tally)| (id, self.rounded(tally)))
+    }
+
+    fn tallies_after(&self, context: &[Id]) -> impl Iterator<Item = (Id, u64)> + use<'_, T> {
         let trie = &self.run.trie;
         let level = context.len();
         let parent = if level == 0 { Some(0) } else { trie.find(context) };
@@ -98,13 +121,20 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// The sum of [`row`](Self::row).
     pub fn total(&self, context: &[Id]) -> u64 {
-        self.successors(context).fold(0, |sum, (_, count)| sum.saturating_add(count))
+        self.rounded(self.total_tally(context))
+    }
+
+    fn total_tally(&self, context: &[Id]) -> u64 {
+        self.tallies_after(context).fold(0, |sum, (_, tally)| sum.saturating_add(tally))
     }
 
     /// [`row`](Self::row) divided by its total, or `None` if nothing followed `context`.
     pub fn relative_frequencies<F: Float>(&self, context: &[Id]) -> Option<Array1<F>> {
-        let total = Some(self.total(context)).filter(|&total| total > 0)? as f64;
-        Some(self.row(context).mapv(|count| F::of(count as f64 / total)))
+        let total = Some(self.total_tally(context)).filter(|&total| total > 0)? as f64;
+        let mut row = Array1::from_elem(self.vocabulary.len(), F::zero());
+        self.tallies_after(context)
+            .for_each(|(id, tally)| row[id as usize] = F::of(tally as f64 / total));
+        Some(row)
     }
 }
 

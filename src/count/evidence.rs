@@ -3,7 +3,8 @@
 use super::counts::Counts;
 use crate::vocabulary::token::{BOS, Id, Token};
 
-/// What the counts say of one token after one context.
+/// What the counts say of one token after one context. Where counts have fractions, both figures
+/// are in millionths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Evidence {
     /// How often the token followed the context.

@@ -1,17 +1,18 @@
 //! The counter for any vocabulary and any amount of text.
 
-use std::sync::Arc;
-
 use super::counts::Counts;
 use super::missed::Missed;
-use super::{Counter, check_ids};
+use super::{Counter, admit_and_add, check_ids};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
 use crate::engine::trie::sorter::Sorter;
 use crate::error::{Error, Result};
+use crate::float::Float;
+use crate::io::input::Input;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token};
+use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token, Word};
+use crate::weight::Weight;
 
 /// A [`Counter`] that stores only the n-grams it sees, and spills to disk past a memory budget.
 ///
@@ -80,22 +81,22 @@ impl<T: Token + ?Sized> SparseCounter<T> {
     /// If the order or tokenizer differs, a closed vocabulary lacks one of their tokens, or the
     /// vocabulary outgrows the memory budget.
     pub fn add_counts(&mut self, counts: &Counts<T>) -> Result<()> {
+        self.add_weighted_counts(counts, Weight::ONE)
+    }
+
+    pub(crate) fn add_weighted_counts(&mut self, counts: &Counts<T>, weight: Weight) -> Result<()> {
         let ours = (self.sorter.order, self.vocabulary.tokenizer());
         check_joinable(ours, (counts.order(), counts.vocabulary().tokenizer()))?;
+        if weight == Weight::ZERO {
+            return Ok(());
+        }
         let ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
         if ids.contains(&Id::MAX) {
             let problem = "the counts have tokens that the closed vocabulary lacks";
             return Err(Error::Incompatible(problem.into()));
         }
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_run(counts.run.clone(), ids, vocabulary_len)
-    }
-
-    fn add_document(&mut self) -> Result<()> {
-        check_ids(&self.vocabulary, &self.document[1..])?;
-        self.document.push(EOS);
-        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&self.document, vocabulary_len)
+        self.sorter.add_run(counts.run.clone(), ids, weight, vocabulary_len)
     }
 }
 
@@ -129,27 +130,54 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
     }
 
     fn add_ids(&mut self, document: &[Id]) -> Result<()> {
+        self.add_weighted_ids(document, Weight::ONE)
+    }
+
+    fn admit(&mut self, token: &T) -> Result<Id> {
+        if self.grows { self.vocabulary.insert(token) } else { Ok(self.vocabulary.id(token)) }
+    }
+
+    fn add_weighted_ids(&mut self, document: &[Id], weight: Weight) -> Result<()> {
+        check_ids(&self.vocabulary, document)?;
+        if weight == Weight::ZERO {
+            return Ok(());
+        }
         self.document.clear();
         self.document.push(BOS);
         self.document.extend(document);
-        self.add_document()
+        self.document.push(EOS);
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&self.document, weight, vocabulary_len)
     }
 
-    fn add<Via>(&mut self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<()> {
-        self.document.clear();
-        self.document.push(BOS);
-        for token in document {
-            let token = token.as_token();
-            let id =
-                if self.grows { self.vocabulary.intern(token)? } else { self.vocabulary.id(token) };
-            self.document.push(id);
-        }
-        self.add_document()
+    fn add_weighted<F: Float, Via>(
+        &mut self,
+        document: impl IntoIterator<Item: AsToken<T, Via>>,
+        weight: F,
+    ) -> Result<()> {
+        // A document that is too heavy must be refused before its tokens join the vocabulary.
+        let tokens = Vec::from_iter(document);
+        self.sorter.total.plus(tokens.len() + 2, Weight::new(weight)?)?;
+        admit_and_add(self, tokens, weight)
+    }
+
+    fn add_text(&mut self, text: &str) -> Result<()>
+    where
+        T: Word,
+    {
+        self.count_lines(text)
+    }
+
+    fn read(&mut self, input: impl Into<Input>) -> Result<()>
+    where
+        T: Word,
+    {
+        self.read_text(input.into())
     }
 
     fn finish(self) -> Result<Counts<T>> {
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        let counts = Counts::new(Arc::new(self.vocabulary), self.sorter.finish(vocabulary_len)?)?;
+        let counts = Counts::new(self.vocabulary, self.sorter.finish(vocabulary_len)?)?;
         if let Some(list) = &counts.vocabulary.word_list
             && let Some(problem) = self.missed.misfit(&counts)
         {

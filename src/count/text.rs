@@ -1,16 +1,20 @@
 //! Counting text, in parallel.
 
+use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock};
 
+use super::Counter;
 use super::sparse::{SparseCounter, charge};
 use crate::engine::runtime::pipeline;
 use crate::error::{Error, Result, excerpt};
 use crate::io::input::Input;
 use crate::io::reader::{CHUNK_BYTES, Reader, TextChunk};
+use crate::io::weighting::Weighting;
 use crate::text::passage::Passage;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
 use crate::vocabulary::token::{Id, Word};
+use crate::weight::Weight;
 
 /// An id that no vocabulary uses.
 pub(crate) const NEW: Id = Id::MAX - 1;
@@ -24,44 +28,82 @@ struct TextBuffers {
     encoder: Encoder,
     /// The line of each document.
     lines: Vec<u64>,
+    /// The weight of each document, if they can differ.
+    weights: Vec<Weight>,
 }
 
-impl<T: Word + ?Sized> SparseCounter<T> {
-    /// Counts each line of `text` that is not blank. For much text, [`read`](Self::read) is faster.
+/// Counts the documents of `text` one by one, with any counter.
+pub(super) fn add_each_document<T: Word + ?Sized>(
+    counter: &mut (impl Counter<T> + ?Sized),
+    text: &str,
+    weight: Weight,
+) -> Result<()> {
+    let tokenizer = counter.vocabulary().tokenizer().clone();
+    let mut encoder = Encoder::of_lines(&tokenizer, text)?;
+    counter.vocabulary().look_up_all(&mut encoder, NEW);
+    encoder.resolve(NEW, |_, word| {
+        match T::parse(word).filter(|_| !tokenizer.is_reserved(word)) {
+            Some(token) => counter.admit(&Cow::Owned(token)),
+            None => Ok(counter.vocabulary().unk()),
+        }
+    })?;
+    encoder.documents.iter().try_for_each(|document| {
+        counter
+            .add_weighted_ids(&encoder.ids[document.ids.start..][..document.pieces.len()], weight)
+    })
+}
+
+impl SparseCounter {
+    /// [`Counter::add_text`], which also settles that the tokens are `str`. For much text,
+    /// [`read`](Self::read) is faster.
     ///
     /// # Errors
     /// If a closed vocabulary lacks a word, or the vocabulary outgrows the memory budget.
     pub fn add_text(&mut self, text: &str) -> Result<()> {
+        self.count_lines(text)
+    }
+}
+
+impl<T: Word + ?Sized> SparseCounter<T> {
+    pub(super) fn count_lines(&mut self, text: &str) -> Result<()> {
         self.know_subwords()?;
-        let mut encoder = Encoder::default();
-        encoder.reset(self.vocabulary.tokenizer());
-        encoder.push(self.vocabulary.tokenizer(), Passage::whole(text), LineEnds::EndDocuments)?;
+        let mut encoder = Encoder::of_lines(self.vocabulary.tokenizer(), text)?;
         self.vocabulary.look_up_all(&mut encoder, NEW);
         encoder.resolve(NEW, |_, word| {
-            admit(&mut self.vocabulary, self.grows, word, |why| Error::parameter("document", why))
+            admit_word(&mut self.vocabulary, self.grows, word, |why| {
+                Error::parameter("document", why)
+            })
         })?;
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&encoder.ids, vocabulary_len)
+        self.sorter.add_text(&encoder.ids, Weight::ONE, vocabulary_len)
     }
 
-    /// [`read`](Self::read) for an input that is text.
-    pub(crate) fn read_text(&mut self, input: Input) -> Result<()> {
+    /// Counts an input that is text.
+    pub(crate) fn read_text(&mut self, mut input: Input) -> Result<()> {
+        let weighting = input.take_weighting()?;
         let tokenizer = self.vocabulary.tokenizer().clone();
         let mut reader = input.open_prose(tokenizer.learning())?;
-        reader.break_long_lines(Box::new(move |bytes| tokenizer.find_break(bytes)));
+        if weighting.lines.is_none() {
+            reader.break_long_lines(Box::new(move |bytes| tokenizer.find_break(bytes)));
+        }
         self.know_subwords()?;
         self.sorter.reserve_text(reader.size().unwrap_or(0) / 2);
-        while let Some(long) = self.read_until_long_record(&mut reader)? {
+        while let Some(long) = self.read_until_long_record(&mut reader, &weighting)? {
             long.for_each_record(&reader.source, |record| {
-                self.read_text(Input::from_text(record.text))
+                let (text, weight) = weighting.split(&record, &reader.source)?;
+                self.read_text(Input::from_text(text).weight(weight))
             })?;
         }
         Ok(())
     }
 
-    /// Counts chunks up to the end, or up to one with a JSON record whose tokens might not fit the
-    /// budget, which it returns. The reader cannot break such a line, as it does plain text.
-    fn read_until_long_record(&mut self, reader: &mut Reader) -> Result<Option<TextChunk>> {
+    /// Counts chunks up to the end, or up to one with a JSON record or a weighted line whose tokens
+    /// might not fit the budget, which it returns. The reader cannot break those, as it does text.
+    fn read_until_long_record(
+        &mut self,
+        reader: &mut Reader,
+        weighting: &Weighting,
+    ) -> Result<Option<TextChunk>> {
         let source = reader.source.clone();
         let tokenizer = self.vocabulary.tokenizer().clone();
         let workspace = self.sorter.workspace.clone();
@@ -75,40 +117,56 @@ impl<T: Word + ?Sized> SparseCounter<T> {
             jobs,
             |TextBuffers { chunk, .. }| {
                 let filled = reader.fill(chunk)?;
-                if source.field.is_some() && chunk.bytes().len() > longest {
+                if (source.field.is_some() || weighting.lines.is_some())
+                    && chunk.bytes().len() > longest
+                {
                     long = Some(std::mem::take(chunk));
                 }
                 Ok(filled && long.is_none())
             },
-            |TextBuffers { chunk, encoder, lines }| {
+            |TextBuffers { chunk, encoder, lines, weights }| {
                 encoder.reset(&tokenizer);
                 encoder.pieces.memo_bytes = Some(job_bytes / 2);
                 lines.clear();
+                weights.clear();
                 chunk.for_each_record(&source, |record| {
+                    let (text, weight) = weighting.split(&record, &source)?;
+                    if weight == Weight::ZERO {
+                        return Ok(());
+                    }
                     let passage = Passage {
-                        text: &record.text,
+                        text,
                         starts_mid_line: chunk.starts_mid_line && record.number == chunk.first_line,
                         ends_mid_line: chunk.ends_mid_line,
                     };
                     encoder.push(&tokenizer, passage, LineEnds::EndDocuments)?;
                     lines.resize(encoder.documents.len(), record.number);
+                    if weighting.lines.is_some() {
+                        weights.resize(lines.len(), weight);
+                    }
                     Ok(())
                 })?;
                 shared.read().unwrap_or_else(PoisonError::into_inner).look_up_all(encoder, NEW);
                 Ok(())
             },
-            |TextBuffers { encoder, lines, .. }| {
+            |TextBuffers { encoder, lines, weights, .. }| {
                 let mut vocabulary = shared.write().unwrap_or_else(PoisonError::into_inner);
                 encoder.resolve(NEW, |document, word| {
                     if !self.grows {
                         self.missed.add(word, 1);
                     }
                     let refuse = |why| Error::line(&*source.name, lines[document], why);
-                    admit(&mut vocabulary, self.grows, word, refuse)
+                    admit_word(&mut vocabulary, self.grows, word, refuse)
                 })?;
                 let vocabulary_len = charge(&vocabulary, &self.sorter)?;
                 drop(vocabulary);
-                self.sorter.add_text(&encoder.ids, vocabulary_len)
+                if weights.is_empty() {
+                    return self.sorter.add_text(&encoder.ids, weighting.all, vocabulary_len);
+                }
+                encoder.documents.iter().zip(&*weights).try_for_each(|(document, &weight)| {
+                    let with_bos = document.ids.start - 1..document.ids.end;
+                    self.sorter.add_text(&encoder.ids[with_bos], weight, vocabulary_len)
+                })
             },
         )?;
         Ok(long)
@@ -127,7 +185,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
 }
 
 /// The id to count `word` under.
-pub(crate) fn admit<T: Word + ?Sized>(
+pub(crate) fn admit_word<T: Word + ?Sized>(
     vocabulary: &mut Vocabulary<T>,
     grows: bool,
     word: &str,

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use ndarray::ArrayViewD;
 
 use super::{cells, digits};
@@ -12,6 +10,7 @@ use crate::engine::trie::sorter::Sorter;
 use crate::error::Result;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::weight::{MILLION, Total, Weight};
 
 /// A [`Counter`] with a cell for every possible n-gram of a fixed vocabulary.
 ///
@@ -28,6 +27,10 @@ pub struct DenseCounter<T: Token + ?Sized = str> {
     vocabulary: Vocabulary<T>,
     order: usize,
     cells: Vec<u64>,
+    /// What each cell has beyond its whole count, or nothing while no weight has had a fraction.
+    millionths: Vec<u32>,
+    /// The sum of all cells.
+    total: Total,
 }
 
 impl<T: Token + ?Sized> DenseCounter<T> {
@@ -38,11 +41,11 @@ impl<T: Token + ?Sized> DenseCounter<T> {
     pub fn new(order: usize, vocabulary: Vocabulary<T>) -> Result<Self> {
         check_order(order)?;
         let cells = memory::zeroed(cells(vocabulary.len(), order, size_of::<u64>())?);
-        Ok(Self { vocabulary, order, cells })
+        Ok(Self { vocabulary, order, cells, millionths: Vec::new(), total: Total::default() })
     }
 
     /// The counts, with one axis for each token of an n-gram, indexed by id. Contexts at the
-    /// start of a document are padded with BOS.
+    /// start of a document are padded with BOS. Fractions are rounded down.
     pub fn table(&self) -> ArrayViewD<'_, u64> {
         ArrayViewD::from_shape(vec![self.vocabulary.len(); self.order], &self.cells)
             .expect("the sizes agree")
@@ -55,14 +58,29 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     }
 
     fn add_ids(&mut self, document: &[Id]) -> Result<()> {
+        self.add_weighted_ids(document, Weight::ONE)
+    }
+
+    fn add_weighted_ids(&mut self, document: &[Id], weight: Weight) -> Result<()> {
         check_ids(&self.vocabulary, document)?;
+        self.total = self.total.plus(document.len() + 1, weight)?;
+        let (whole, millionths) = weight.split();
+        if millionths > 0 {
+            self.millionths.resize(self.cells.len(), 0);
+        }
         let side = self.vocabulary.len();
         let contexts = self.cells.len() / side;
         let mut cell = BOS as usize;
         for (at, &id) in document.iter().chain(&[EOS]).enumerate() {
             let oldest = at.checked_sub(self.order).map_or(BOS, |at| document[at]);
             cell = (cell - oldest as usize * contexts) * side + id as usize;
-            self.cells[cell] += 1;
+            self.cells[cell] += whole;
+            if let Some(rest) = self.millionths.get_mut(cell) {
+                let (carried, left) =
+                    Weight::of_parts((*rest + millionths).into(), MILLION).split();
+                self.cells[cell] += carried;
+                *rest = left;
+            }
         }
         Ok(())
     }
@@ -71,7 +89,12 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
         let vocabulary_len = self.vocabulary.len();
         let mut sorter = Sorter::new(self.order, Workspace::default());
         let mut padded = vec![BOS; self.order];
-        for (cell, &count) in self.cells.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let count = |cell: usize| match self.millionths.get(cell) {
+            Some(&rest) => Weight::of_parts(self.cells[cell] * MILLION + u64::from(rest), MILLION),
+            None => self.cells[cell].into(),
+        };
+        for cell in (0..self.cells.len()).filter(|&cell| count(cell) > Weight::ZERO) {
+            let count = count(cell);
             digits(cell, self.vocabulary.len(), &mut padded);
             let first = padded.iter().rposition(|&id| id == BOS).unwrap_or(0);
             for start in first..self.order {
@@ -81,7 +104,7 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
                 sorter.add_ngram(&[BOS], count, vocabulary_len)?;
             }
         }
-        Counts::new(Arc::new(self.vocabulary), sorter.finish(vocabulary_len)?)
+        Counts::new(self.vocabulary, sorter.finish(vocabulary_len)?)
     }
 }
 

@@ -76,6 +76,21 @@ pub(crate) fn check_settings<F: Float>(
     })
 }
 
+/// Fails, by name, unless `smoother` suits counts that have fractions.
+pub(crate) fn check_takes_fractions<T: Token + ?Sized, F: Float>(
+    smoother: &(impl Smoother<T, F> + ?Sized),
+) -> Result<()> {
+    if smoother.takes_fractions() {
+        return Ok(());
+    }
+    let problem = format!(
+        "{} needs whole counts, and these have fractions; use whole weights, or the smoother \
+         witten-bell, interpolated, add-alpha or mle",
+        smoother.name()
+    );
+    Err(Error::parameter("smoother", problem))
+}
+
 fn check_thresholds(thresholds: &[u64], order: usize, unseen: Unseen) -> Result<()> {
     let problem = if thresholds.len() > order || !thresholds.is_sorted() {
         format!("{thresholds:?}; give at most {order} counts that never decrease")
@@ -112,6 +127,9 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     ) -> Result<Estimate<T, F>> {
         let Counts { run, vocabulary, .. } = self.counts;
         self.check(smoother.unseen())?;
+        if self.counts.has_fractions() {
+            check_takes_fractions(smoother)?;
+        }
         let mut ln_probs = Vec::new();
         let mut ln_backoffs = Vec::new();
         let mut notices = Notices::default();
@@ -221,7 +239,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
     fn survives(&self, level: usize, index: usize) -> bool {
         let threshold = self.threshold(level);
         threshold == 0
-            || self.counts.run.tallies[level].get(index) > threshold
+            || self.counts.run.weight(level, index) > threshold.into()
             || level == 0 && index < self.counts.vocabulary.first() as usize
     }
 
@@ -231,7 +249,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let mut probs = vec![plan.uniform; vocabulary.len()];
         if plan.weighed_rows > 0 {
             let mut counts = Vec::new();
-            plan.view.read(0..vocabulary.len(), &mut counts);
+            let mut exact = Vec::new();
+            plan.view.read_exact(0..vocabulary.len(), &mut counts, &mut exact);
             let words: Vec<Id> =
                 (EOS..vocabulary.len() as Id).filter(|&id| counts[id as usize] > 0).collect();
             let counts = Vec::from_iter(words.iter().map(|&id| counts[id as usize]));
@@ -239,7 +258,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             let mut entries = RowWeights {
                 words: &words,
                 counts: &counts,
-                kept: &mut Vec::from_iter(counts.iter().map(|&count| F::of_count(count))),
+                kept: &mut Vec::from_iter(words.iter().map(|&id| exact[id as usize])),
                 pruned: &Vec::from_iter(words.iter().map(|&id| !self.survives(0, id as usize))),
                 probs: &mut seen,
             };
@@ -277,8 +296,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                     }
                     None => refill(&mut buffers.probs, range.clone().map(|_| plan.uniform)),
                 }
-                plan.view.read(range.clone(), &mut buffers.counts);
-                refill(&mut buffers.kept, buffers.counts.iter().map(|&count| F::of_count(count)));
+                plan.view.read_exact(range.clone(), &mut buffers.counts, &mut buffers.kept);
                 if self.threshold(plan.level) > 0 {
                     refill(
                         &mut buffers.pruned,

@@ -67,4 +67,8 @@ impl<T: Token + ?Sized, F: Float, S: Smoother<T, F> + ?Sized> Smoother<T, F> for
     fn unseen(&self) -> Unseen {
         self.smoother.unseen()
     }
+
+    fn takes_fractions(&self) -> bool {
+        self.smoother.takes_fractions()
+    }
 }

@@ -10,6 +10,7 @@ use crate::engine::trie::lacks_shorter_forms;
 use crate::engine::trie::run::Run;
 use crate::engine::trie::tally::Tally;
 use crate::error::Result;
+use crate::float::Float;
 
 /// Counts below this are tallied in an array, and the few others in a map.
 const SMALL: usize = 64;
@@ -20,6 +21,7 @@ pub(super) struct CountView<'a> {
     /// The n-grams before this one keep their raw counts.
     raw_until: usize,
     level: usize,
+    denominator: u64,
 }
 
 impl<'a> CountView<'a> {
@@ -27,19 +29,47 @@ impl<'a> CountView<'a> {
         let trie = &run.trie;
         let raw = &run.tallies[level];
         let len = trie.levels[level].len();
+        let denominator = run.denominator;
         if !continuation {
-            return Ok(Self { raw, continuation: Vec::new().into(), raw_until: len, level });
+            return Ok(Self {
+                raw,
+                continuation: Vec::new().into(),
+                raw_until: len,
+                level,
+                denominator,
+            });
         }
         // Each n-gram one longer is one more token before its suffix.
         let continuation = histogram(&trie.workspace, trie.suffixes(level + 1)?, len)?;
-        Ok(Self { raw, continuation, raw_until: trie.starting_with_bos(level), level })
+        Ok(Self { raw, continuation, raw_until: trie.starting_with_bos(level), level, denominator })
     }
 
-    /// Replaces `out` by the counts in `range`.
-    pub(super) fn read(&self, range: Range<usize>, out: &mut Vec<u64>) {
+    /// Replaces `counts` as [`Self::read`] does, and `exact` by the same with any fractions.
+    #[inline]
+    pub(super) fn read_exact<F: Float>(
+        &self,
+        range: Range<usize>,
+        counts: &mut Vec<u64>,
+        exact: &mut Vec<F>,
+    ) {
+        self.read(range.clone(), counts);
+        exact.clear();
+        exact.extend(counts.iter().map(|&count| F::of_count(count)));
+        if self.denominator > 1 {
+            for (exact, at) in exact.iter_mut().zip(range.start..self.raw_until) {
+                *exact = F::of(self.raw.get(at) as f64 / self.denominator as f64);
+            }
+        }
+    }
+
+    /// Replaces `out` by the counts in `range`, rounded up.
+    fn read(&self, range: Range<usize>, out: &mut Vec<u64>) {
         let split = self.raw_until.clamp(range.start, range.end);
         out.clear();
         self.raw.read(range.start..split, out);
+        if self.denominator > 1 {
+            out.iter_mut().for_each(|count| *count = count.div_ceil(self.denominator));
+        }
         if split < range.end {
             // Something precedes every n-gram that occurs, unless the counts were cut off.
             let occurs = self.raw.small[split..range.end].iter().map(|&raw| raw.min(1));

@@ -22,7 +22,9 @@ use crate::io::output::{Output, Sink};
 #[cfg(target_endian = "big")]
 compile_error!("tallygram maps little-endian files directly and needs a little-endian target");
 
-pub(crate) const VERSION: u32 = 1;
+/// Every version up to this one is read. A file is written in the lowest that can hold it, so that
+/// older releases open what they can and refuse the rest.
+const LATEST_VERSION: u32 = 2;
 pub(crate) const HEADER_BYTES: usize = 16;
 const FOOTER_BYTES: usize = 12;
 
@@ -84,13 +86,14 @@ impl SectionWriter<'_, '_> {
 pub(crate) fn write<M: Serialize>(
     output: Output<'_>,
     kind: Kind,
+    version: u32,
     body: impl FnOnce(&mut SectionWriter<'_, '_>) -> Result<M>,
 ) -> Result<()> {
     let content = if kind == Kind::Model { Content::NativeModel } else { Content::Shard };
     output.write(content, |sink| {
         let mut sections = SectionWriter { sink, checksum: Hasher::new(), len: 0 };
         sections.put(kind.magic())?;
-        sections.put(&VERSION.to_le_bytes())?;
+        sections.put(&version.to_le_bytes())?;
         let manifest = serde_json::to_vec(&body(&mut sections)?).expect("manifests are plain data");
         sections.put(&manifest)?;
         sections.put(&(manifest.len() as u64).to_le_bytes())?;
@@ -122,13 +125,19 @@ impl Container {
         if container.map.len() < HEADER_BYTES + FOOTER_BYTES {
             return Err(container.damaged("it is too short"));
         }
-        match bytemuck::pod_read_unaligned(&container.map[12..HEADER_BYTES]) {
-            VERSION => Ok(container),
+        match container.version() {
+            1..=LATEST_VERSION => Ok(container),
             version => Err(Error::file(
                 path,
-                format!("its format version is {version}, not {VERSION}; upgrade tallygram"),
+                format!(
+                    "its format version is {version}, not 1 to {LATEST_VERSION}; upgrade tallygram"
+                ),
             )),
         }
+    }
+
+    pub(crate) fn version(&self) -> u32 {
+        bytemuck::pod_read_unaligned(&self.map[12..HEADER_BYTES])
     }
 
     pub(crate) fn damaged(&self, how: &str) -> Error {

@@ -52,7 +52,7 @@ impl FileInfo {
         }
         let file = Container::open(path.as_ref(), Kind::Model)?;
         let Manifest { precision, vocabulary, .. } = file.manifest()?;
-        let version = container::VERSION;
+        let version = file.version();
         let bytes = file.map.len();
         Ok(Some(Self { version, precision, token_type: vocabulary.token_type, bytes }))
     }
@@ -266,7 +266,7 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     if output.is_arpa() {
         return Err(Error::parameter("output", "a native file cannot have a name ending in .arpa"));
     }
-    container::write(output, Kind::Model, |sections| {
+    container::write(output, Kind::Model, 1, |sections| {
         let (table, shape) = write_table(sections)?;
         let precision = 8 * size_of::<F>();
         let vocabulary = vocabulary.store(sections)?;

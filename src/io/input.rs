@@ -14,7 +14,9 @@ use super::content::{Content, HEAD_BYTES};
 use super::encoding::{self, Undecoded};
 use super::prose::{ProseCheck, Purpose};
 use super::reader::{Reader, Source, read_error, read_some};
-use crate::error::Result;
+use super::weighting::{LineWeights, Weighting};
+use crate::error::{Error, Result};
+use crate::weight::Weight;
 
 /// A source of text: a corpus, a test set or an ARPA file. Paths convert into one.
 ///
@@ -40,6 +42,7 @@ pub struct Input {
     is_decoded: bool,
     is_stdin: bool,
     is_plain_text: bool,
+    weighting: Weighting,
 }
 
 impl<P: AsRef<Path>> From<P> for Input {
@@ -52,6 +55,7 @@ impl<P: AsRef<Path>> From<P> for Input {
             is_decoded: false,
             is_stdin: false,
             is_plain_text: false,
+            weighting: Weighting::default(),
         }
     }
 }
@@ -112,6 +116,37 @@ impl Input {
         Self { is_plain_text: true, ..self }
     }
 
+    /// Has everything in the input count for `weight`. Only counting takes weights.
+    #[must_use]
+    pub fn weight(mut self, weight: impl Into<Weight>) -> Self {
+        self.weighting.all = weight.into();
+        self
+    }
+
+    /// Has each line count for the number that it holds in `place`, as in a log of queries. Only
+    /// counting takes weights.
+    #[must_use]
+    pub fn line_weights(mut self, place: LineWeights) -> Self {
+        self.weighting.lines = Some(place);
+        self.plain_text()
+    }
+
+    /// Leaves the weights for the caller to apply. An input that still has some refuses to open.
+    pub(crate) fn take_weighting(&mut self) -> Result<Weighting> {
+        if matches!(self.weighting.lines, Some(LineWeights::Field(_))) && self.field.is_none() {
+            return Err(Error::parameter("--weight-field", "it needs --field to name the text"));
+        }
+        Ok(std::mem::take(&mut self.weighting))
+    }
+
+    /// [`Self::take_weighting`] for an input of counts.
+    pub(crate) fn take_weight(&mut self) -> Result<Weight> {
+        match self.take_weighting()? {
+            Weighting { all, lines: None } => Ok(all),
+            _ => Err(Error::file(self.name(), "it holds counts, whose lines take no weights")),
+        }
+    }
+
     /// The path, or the name given to [`from_reader`](Self::from_reader).
     pub fn name(&self) -> &Path {
         &self.name
@@ -143,6 +178,12 @@ impl Input {
     }
 
     fn open_with(mut self, purpose: Option<Purpose>, keep_undecoded: bool) -> Result<Reader> {
+        if self.weighting != Weighting::default() {
+            return Err(Error::file(
+                self.name(),
+                "it is given weights, but only counting takes those",
+            ));
+        }
         let unpacked = self.unpack()?;
         let mut stream = unpacked.stream;
         let mut undecoded = None;

@@ -18,6 +18,12 @@ pub(super) fn field<'a>(line: &'a str, name: &str) -> Result<Cow<'a, str>, Strin
     }
 }
 
+/// The JSON of the member `name` of the record on `line`.
+pub(super) fn member(line: &str, name: &str) -> Result<String, String> {
+    let get = |line: &str| Ok(value_of(&parse(line)?, name)?.to_owned());
+    get(line).or_else(|_: String| get(&without_nan(line)))
+}
+
 /// Whether the record on `line` has a member called `name`.
 pub(crate) fn has_member(line: &str, name: &str) -> bool {
     // Without an escape, a name can only be spelled as itself.
@@ -46,8 +52,12 @@ fn parse(line: &str) -> Result<Members<'_>, String> {
     })
 }
 
+fn value_of<'a>(members: &Members<'a>, name: &str) -> Result<&'a str, String> {
+    Ok(members.get(name).ok_or_else(|| format!("the record has no field '{name}'"))?.get())
+}
+
 fn text_of<'a>(members: &Members<'a>, name: &str) -> Result<Cow<'a, str>, String> {
-    let value = members.get(name).ok_or_else(|| format!("the record has no field '{name}'"))?.get();
+    let value = value_of(members, name)?;
     let not_text = || format!("'{name}' is not a valid string");
     if value == "null" {
         return Ok("".into());

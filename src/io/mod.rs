@@ -13,3 +13,4 @@ pub(crate) mod prose;
 pub(crate) mod reader;
 pub(crate) mod records;
 mod target;
+pub(crate) mod weighting;

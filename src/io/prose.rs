@@ -60,7 +60,7 @@ impl ProseCheck {
             }
             _ if lines.len() > 1 && nearly_all(&lines, is_counted_phrase) => {
                 "it holds counts, a phrase and a number on each line; n-gram counts are read with \
-                 --from-text-counts, and phrases must be written out as often as they occur"
+                 --from-text-counts, and phrases with --line-weights"
             }
             _ if is_table(&lines, &ending) => {
                 "it is a table, not one document a line; write the column of text to a file"

@@ -11,6 +11,7 @@ use super::prose::Purpose;
 use super::reader::{Reader, Source, TextChunk};
 use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
+use crate::weight::Weight;
 
 /// One line of an input.
 pub(crate) struct Record<'a> {
@@ -86,6 +87,27 @@ impl Input {
     /// If the input cannot be read or is not text, or the first error of `visit`.
     pub fn for_each(self, visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.open()?.for_each(visit)
+    }
+
+    /// Calls `visit` with the text and the weight of each record that counts for something.
+    pub(crate) fn for_each_weighted(
+        mut self,
+        purpose: Purpose,
+        mut visit: impl FnMut(&str, Weight) -> Result<()>,
+    ) -> Result<()> {
+        let weighting = self.take_weighting()?;
+        let mut reader = self.open_prose(purpose)?;
+        let mut chunk = TextChunk::default();
+        while reader.fill(&mut chunk)? {
+            workers::checkpoint()?;
+            chunk.for_each_record(&reader.source, |record| {
+                match weighting.split(&record, &reader.source)? {
+                    (_, Weight::ZERO) => Ok(()),
+                    (text, weight) => visit(text, weight),
+                }
+            })?;
+        }
+        Ok(())
     }
 
     /// Every line that is not blank.

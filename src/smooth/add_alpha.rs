@@ -62,10 +62,11 @@ impl AddAlpha {
             }
         });
         let outcomes = counts.vocabulary().outcomes().len() as f64;
+        let unit = if counts.has_fractions() { 1e-6 } else { 1.0 };
         let slope = |alpha: f64| -> f64 {
             let slopes = cases.iter().map(|(&(count, total), times)| {
-                times
-                    * (1.0 / (count as f64 + alpha) - outcomes / (total as f64 + alpha * outcomes))
+                let [count, total] = [count, total].map(|figure| figure as f64 * unit);
+                times * (1.0 / (count + alpha) - outcomes / (total + alpha * outcomes))
             });
             slopes.sum()
         };
@@ -103,6 +104,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for AddAlpha {
 
     fn unseen(&self) -> Unseen {
         Unseen::Uniform
+    }
+
+    fn takes_fractions(&self) -> bool {
+        true
     }
 
     fn ranking(&self) -> Ranking {

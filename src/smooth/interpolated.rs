@@ -138,8 +138,12 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Interpolated {
         let weight = F::of(weight);
         Ok(Rule::interpolated(move |row, kept: &mut [F]| {
             kept.iter_mut().for_each(|count| *count = weight * *count);
-            rest * F::of_count(row.total)
+            rest * F::of(row.raw_total())
         }))
+    }
+
+    fn takes_fractions(&self) -> bool {
+        true
     }
 
     fn ranking(&self) -> Ranking {

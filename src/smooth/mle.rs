@@ -31,6 +31,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Mle {
         Unseen::Undefined
     }
 
+    fn takes_fractions(&self) -> bool {
+        true
+    }
+
     fn ranking(&self) -> Ranking {
         Ranking::ByCount { from: 0 }
     }

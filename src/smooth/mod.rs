@@ -80,6 +80,12 @@ pub trait Smoother<T: Token + ?Sized = str, F: Float = f32> {
         Unseen::BackOff
     }
 
+    /// Whether the rules are right for counts with fractions, which are otherwise refused. Such a
+    /// rule reads the counts from its slice of floats, as those in a [`Row`] are rounded up.
+    fn takes_fractions(&self) -> bool {
+        false
+    }
+
     /// How far a row keeps the ranking of its counts. Only [`laws`](crate::laws) ask. By default,
     /// by count and lower order among all that were seen.
     fn ranking(&self) -> Ranking {

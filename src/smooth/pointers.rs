@@ -25,6 +25,10 @@ macro_rules! smoother_behind {
                 (**self).unseen()
             }
 
+            fn takes_fractions(&self) -> bool {
+                (**self).takes_fractions()
+            }
+
             fn ranking(&self) -> Ranking {
                 (**self).ranking()
             }

@@ -41,6 +41,17 @@ impl<'a> Row<'a> {
     /// How often each successor followed, also where [`counts`](Self::counts) are continuation
     /// counts.
     pub fn raw_counts(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+        let denominator = self.place.run.denominator;
+        self.tallies()
+            .map(move |tally| if denominator == 1 { tally } else { tally.div_ceil(denominator) })
+    }
+
+    /// The sum of the raw counts, with any fractions.
+    pub fn raw_total(&self) -> f64 {
+        self.tallies().fold(0, u64::saturating_add) as f64 / self.place.run.denominator as f64
+    }
+
+    fn tallies(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
         let Place { run, level, parent } = self.place;
         let first = run.trie.levels[level].row(parent).start;
         // The level of unigrams also lists the ids that were never seen.

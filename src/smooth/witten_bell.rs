@@ -26,6 +26,10 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for WittenBell {
         Ok(Rule::interpolated(|row, _| F::of_count(row.successors.len() as u64)))
     }
 
+    fn takes_fractions(&self) -> bool {
+        true
+    }
+
     fn ranking(&self) -> Ranking {
         Ranking::ByCountAndLowerOrder { from: 0 }
     }

@@ -48,6 +48,14 @@ impl Document {
 }
 
 impl Encoder {
+    /// The documents of `text`, one for each line that is not blank.
+    pub(crate) fn of_lines(tokenizer: &Tokenizer, text: &str) -> Result<Self> {
+        let mut encoder = Self::default();
+        encoder.reset(tokenizer);
+        encoder.push(tokenizer, Passage::whole(text), LineEnds::EndDocuments)?;
+        Ok(encoder)
+    }
+
     pub(crate) fn reset(&mut self, tokenizer: &Tokenizer) {
         tokenizer.reset(&mut self.pieces);
         self.documents.clear();

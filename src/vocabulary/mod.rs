@@ -229,7 +229,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     }
 
     fn listing<Via>(mut self, tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<Self> {
-        tokens.into_iter().try_for_each(|token| self.intern(token.as_token()).map(drop))?;
+        tokens.into_iter().try_for_each(|token| self.insert(token.as_token()).map(drop))?;
         if self.tokens.is_empty() {
             return Err(Error::parameter("vocabulary", "it is empty; list at least one token"));
         }
@@ -237,8 +237,11 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     }
 
     /// The id of `token`, which is added if it is new.
+    ///
+    /// # Errors
+    /// If there would be more than [`MAX_VOCABULARY`] ids.
     #[inline]
-    pub(crate) fn intern(&mut self, token: &T) -> Result<Id> {
+    pub fn insert(&mut self, token: &T) -> Result<Id> {
         let key = self.index.key(token);
         match self.index.find(key, |id| self.token(id) == Some(token)) {
             Some(id) => Ok(id),
@@ -267,7 +270,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         let mut subset = Self::with_capacity(0, self.open).with_tokenizer(self.tokenizer.clone());
         subset.bos_is_outcome = self.bos_is_outcome;
         let ids = (0..self.len() as Id).map(|id| match self.token(id) {
-            Some(token) if keep(id) => subset.intern(token),
+            Some(token) if keep(id) => subset.insert(token),
             Some(_) => Ok(self.unk()),
             None => Ok(id),
         });
@@ -283,7 +286,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         let mut ids = vec![BOS, EOS];
         ids.extend(other.open.then(|| self.unk()));
         for token in other.tokens() {
-            ids.push(if grow { self.intern(token)? } else { self.id(token) });
+            ids.push(if grow { self.insert(token)? } else { self.id(token) });
         }
         if keeps_type {
             self.spelled_type = other.spelled_type.clone();

@@ -41,5 +41,6 @@ mod threads;
 mod tokenizers;
 mod unknown_words;
 mod version_1;
+mod weights;
 mod word_lists;
 mod worked_examples;

@@ -79,8 +79,8 @@ fn a_file_opens_as_its_own_token_type_or_as_text() {
 fn a_later_version_is_refused_with_a_remedy() {
     let folder = Folder::new();
     let mut bytes = written(|output| train("a b", 2).save(output));
-    bytes[12] = 2;
-    assert_refused(Model::<str>::open(folder.write("m.tg", bytes)), &["version is 2", "upgrade"]);
+    bytes[12] = 3;
+    assert_refused(Model::<str>::open(folder.write("m.tg", bytes)), &["version is 3", "upgrade"]);
 }
 
 #[test]

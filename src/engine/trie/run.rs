@@ -7,6 +7,7 @@ use super::tally::{Tally, TallyBuilder};
 use super::{Trie, ngrams};
 use crate::engine::id::Id;
 use crate::error::Result;
+use crate::weight::Weight;
 
 /// A trie with a count for each n-gram: all the counts of a corpus, or of a part that fitted in
 /// memory.
@@ -17,18 +18,26 @@ use crate::error::Result;
 pub(crate) struct Run {
     pub(crate) trie: Arc<Trie>,
     pub(crate) tallies: Arc<[Tally]>,
+    /// What the tallies are divided by to give the counts: 1, or a million if those have fractions.
+    pub(crate) denominator: u64,
 }
 
 impl Run {
-    pub(crate) fn new(trie: Trie, tallies: Vec<TallyBuilder>) -> Result<Self> {
+    pub(crate) fn new(trie: Trie, tallies: Vec<TallyBuilder>, denominator: u64) -> Result<Self> {
         let tallies: Arc<[Tally]> =
             tallies.into_iter().map(TallyBuilder::finish).collect::<Result<_>>()?;
         let lens = trie.levels.iter().map(|level| level.len());
         debug_assert!(lens.eq(tallies.iter().map(|tally| tally.small.len())));
-        Ok(Self { trie: Arc::new(trie), tallies })
+        Ok(Self { trie: Arc::new(trie), tallies, denominator })
     }
 
-    /// Visits each n-gram of `levels` with its count, in order. The words are a copy.
+    /// The exact count of an n-gram.
+    #[inline]
+    pub(crate) fn weight(&self, level: usize, index: usize) -> Weight {
+        Weight::of_parts(self.tallies[level].get(index), self.denominator)
+    }
+
+    /// Visits each n-gram of `levels` with its tally, in order. The words are a copy.
     pub(crate) fn for_each(
         &self,
         levels: Range<usize>,

@@ -31,8 +31,11 @@ const SMALL_BUCKET: usize = 1024;
 pub(super) struct Unsorted<'a> {
     pub(super) ids: &'a [Id],
     /// Where listed n-grams start. Each is followed by BOS and its count, as [`push_count`]
-    /// writes it. With `None`, `ids` is text and every n-gram at every position counts once.
+    /// writes it. With `None`, `ids` is text and every n-gram at every position counts.
     pub(super) listed: Option<&'a [u32]>,
+    /// What each position of text counts for, or nothing if each counts once. Their sum fits.
+    pub(super) weights: &'a [u64],
+    pub(super) denominator: u64,
     pub(super) order: usize,
     pub(super) vocabulary_len: usize,
 }
@@ -202,10 +205,14 @@ impl Unsorted<'_> {
         }
     }
 
-    /// What `positions` equal n-grams add to their count. Listed ones bring their own instead.
+    /// What equal n-grams add to their count. Listed ones bring their own instead.
     #[inline]
-    fn occurrences(&self, positions: usize) -> u64 {
-        if self.listed.is_none() { positions as u64 } else { 0 }
+    fn occurrences(&self, keys: &[SortKey]) -> u64 {
+        match (self.listed, self.weights) {
+            (Some(_), _) => 0,
+            (None, []) => keys.len() as u64,
+            (None, weights) => keys.iter().map(|key| weights[key.position()]).sum(),
+        }
     }
 
     fn sort_buckets(&self, buckets: &Buckets, workspace: &Workspace) -> Result<Run> {
@@ -226,7 +233,7 @@ impl Unsorted<'_> {
                 let mut rest = &mut keys[..];
                 for word in words.clone() {
                     let (bucket, later) = rest.split_at_mut(buckets.range(word..word + 1).len());
-                    begin_ngram(fragments, 0, word as Id, self.occurrences(bucket.len()));
+                    begin_ngram(fragments, 0, word as Id, self.occurrences(bucket));
                     self.scan(bucket, 1, fragments)?;
                     rest = later;
                 }
@@ -255,7 +262,7 @@ impl Unsorted<'_> {
         for builder in longer_levels {
             levels.push(builder.finish()?);
         }
-        Run::new(Trie::new(levels, workspace), tallies)
+        Run::new(Trie::new(levels, workspace), tallies, self.denominator)
     }
 
     #[inline]
@@ -305,7 +312,7 @@ impl Unsorted<'_> {
         let mut previous_words = 0;
         for equal in keys.chunk_by_mut(|a, b| a.words() == b.words()) {
             let words = equal[0].words();
-            let count = self.occurrences(equal.len());
+            let count = self.occurrences(equal);
             let mut len = depth;
             for shift in (0..width).rev().map(|place| place * word_bits) {
                 let word = (words >> shift) as Id & word_mask;

@@ -5,12 +5,13 @@
 use super::Level;
 use super::run::Run;
 use super::sort::{Unsorted, push_count};
-use super::tally::{TallyBuilder, add};
+use super::tally::{TallyBuilder, add, multiply};
 use super::union::{Operand, union};
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::weight::{MILLION, Total, Weight, overflow};
 
 /// Runs of one generation that are merged into one of the next.
 const FAN_IN: usize = 16;
@@ -41,8 +42,16 @@ struct List {
 struct PendingRun {
     run: Run,
     ids: Option<Vec<Id>>,
+    /// What its counts are multiplied by. It is whole if they have fractions.
+    weight: Weight,
     /// How many rounds of merging have made it.
     generation: usize,
+}
+
+impl PendingRun {
+    fn new(run: Run, generation: usize) -> Self {
+        Self { run, ids: None, weight: Weight::ONE, generation }
+    }
 }
 
 /// Every method that may sort is told how many ids the vocabulary has by then.
@@ -54,13 +63,28 @@ pub(crate) struct Sorter {
     pub(crate) order: usize,
     pub(crate) workspace: Workspace,
     text: Vec<Id>,
+    /// The weight of each id of `text`, or nothing while all are 1.
+    weights: Vec<u64>,
+    /// That of `weights`, `list` and the result. It is 1 until a fraction comes.
+    denominator: u64,
+    /// That of text and runs.
+    pub(crate) total: Total,
     list: List,
     pending: Vec<PendingRun>,
 }
 
 impl Sorter {
     pub(crate) fn new(order: usize, workspace: Workspace) -> Self {
-        Self { order, workspace, text: Vec::new(), list: List::default(), pending: Vec::new() }
+        Self {
+            order,
+            workspace,
+            text: Vec::new(),
+            weights: Vec::new(),
+            denominator: 1,
+            total: Total::default(),
+            list: List::default(),
+            pending: Vec::new(),
+        }
     }
 
     /// Ids that the buffers may hold.
@@ -76,8 +100,20 @@ impl Sorter {
 
     /// Counts every n-gram of documents, each between BOS and EOS. The last may go on in the
     /// next call.
-    pub(crate) fn add_text(&mut self, documents: &[Id], vocabulary_len: usize) -> Result<()> {
+    pub(crate) fn add_text(
+        &mut self,
+        documents: &[Id],
+        weight: Weight,
+        vocabulary_len: usize,
+    ) -> Result<()> {
+        self.total = self.total.plus(documents.len(), weight)?;
+        let parts = self.parts_of(weight, vocabulary_len)?;
         for ids in documents.chunks(TEXT_STEP) {
+            if weight != Weight::ONE || !self.weights.is_empty() {
+                self.weights.resize(self.text.len(), self.denominator);
+                memory::reserve(&mut self.weights, ids.len());
+                self.weights.resize(self.text.len() + ids.len(), parts);
+            }
             memory::reserve(&mut self.text, ids.len());
             self.text.extend_from_slice(ids);
             self.flush_if_full(vocabulary_len)?;
@@ -91,31 +127,69 @@ impl Sorter {
     pub(crate) fn add_ngram(
         &mut self,
         ngram: &[Id],
-        count: u64,
+        count: impl Into<Weight>,
         vocabulary_len: usize,
     ) -> Result<()> {
+        let parts = self.parts_of(count.into(), vocabulary_len)?;
         let List { ids, starts } = &mut self.list;
         memory::reserve(ids, ngram.len() + 4);
         memory::reserve(starts, 1);
         starts.push(ids.len() as u32);
         ids.extend_from_slice(ngram);
         ids.push(BOS);
-        push_count(ids, count);
+        push_count(ids, parts);
         self.flush_if_full(vocabulary_len)
     }
 
-    /// Adds a finished run, whose ids `ids` translates.
-    pub(crate) fn add_run(&mut self, run: Run, ids: Vec<Id>, vocabulary_len: usize) -> Result<()> {
+    /// `weight` as the buffers hold it, once they can.
+    #[inline]
+    fn parts_of(&mut self, weight: Weight, vocabulary_len: usize) -> Result<u64> {
+        if weight.denominator() > self.denominator {
+            self.allow_fractions(vocabulary_len)?;
+        }
+        weight.parts(self.denominator).ok_or_else(overflow)
+    }
+
+    /// Goes over to millionths. It is called between documents.
+    #[cold]
+    fn allow_fractions(&mut self, vocabulary_len: usize) -> Result<()> {
+        if !(self.weights.is_empty() && self.list.ids.is_empty()) {
+            self.flush(0, vocabulary_len)?;
+        }
+        self.denominator = MILLION;
+        Ok(())
+    }
+
+    /// Adds a finished run, whose ids `ids` translates, `weight` times.
+    pub(crate) fn add_run(
+        &mut self,
+        run: Run,
+        ids: Vec<Id>,
+        weight: Weight,
+        vocabulary_len: usize,
+    ) -> Result<()> {
+        if run.denominator > 1 && weight.denominator() > 1 {
+            let problem = "counts that have fractions take only a whole weight";
+            return Err(Error::Incompatible(problem.into()));
+        }
+        if run.denominator.max(weight.denominator()) > self.denominator {
+            self.allow_fractions(vocabulary_len)?;
+        }
+        let factor = self.factor(&run, weight)?;
+        let tallies = (EOS as usize..ids.len()).map(|id| run.tallies[0].get(id));
+        let total = multiply(tallies.fold(0, u64::saturating_add), factor)?;
+        self.total = self.total.plus(1, Weight::of_parts(total, self.denominator))?;
         if self.merged_rows_could_overflow(&run, &ids, vocabulary_len) {
-            return self.add_as_lists(&run, &ids, vocabulary_len);
+            return self.add_as_ngrams(&run, &ids, factor, vocabulary_len);
         }
         let same = ids.iter().copied().eq(0..ids.len() as Id);
-        self.pending.push(PendingRun { run, ids: (!same).then_some(ids), generation: 0 });
+        self.pending.push(PendingRun { run, ids: (!same).then_some(ids), weight, generation: 0 });
         self.merge_generations(vocabulary_len)
     }
 
     /// Where `ids` makes many words one, as UNK, a merge holds the rows of all of them at once.
-    /// Those have at most one entry for each time that such a word occurs.
+    /// Those have at most one entry for each time that such a word occurs, or with fractions, for
+    /// each millionth.
     fn merged_rows_could_overflow(&self, run: &Run, ids: &[Id], vocabulary_len: usize) -> bool {
         let mut is_taken = vec![false; vocabulary_len];
         let merged =
@@ -127,23 +201,32 @@ impl Sorter {
     }
 
     /// The slower way to add a run, which needs no more memory however its words are merged.
-    fn add_as_lists(&mut self, run: &Run, ids: &[Id], vocabulary_len: usize) -> Result<()> {
+    fn add_as_ngrams(
+        &mut self,
+        run: &Run,
+        ids: &[Id],
+        factor: u64,
+        vocabulary_len: usize,
+    ) -> Result<()> {
         run.for_each(0..run.trie.order(), |ngram, count| {
             ngram.iter_mut().for_each(|word| *word = ids[*word as usize]);
+            let count = Weight::of_parts(multiply(count, factor)?, self.denominator);
             self.add_ngram(ngram, count, vocabulary_len)
         })
     }
 
     fn flush_if_full(&mut self, vocabulary_len: usize) -> Result<()> {
-        if self.text.len() + self.list.ids.len() >= self.capacity() {
+        if self.text.len() + self.weights.len() + self.list.ids.len() >= self.capacity() {
             // The n-grams that start at the end of an unfinished document wait for its next ids.
             let is_unfinished = self.text.last().is_some_and(|&id| id != EOS);
             let waiting = if is_unfinished { (self.order - 1).min(self.text.len()) } else { 0 };
             let tail = self.text[self.text.len() - waiting..].to_vec();
+            let tail_weights = self.weights[self.weights.len().saturating_sub(waiting)..].to_vec();
             self.flush(waiting, vocabulary_len)?;
             self.merge_generations(vocabulary_len)?;
             self.reserve_text(usize::MAX);
             self.text.extend(tail);
+            self.weights = tail_weights;
         }
         Ok(())
     }
@@ -151,23 +234,30 @@ impl Sorter {
     /// Sorts the buffers into runs, without the n-grams that start at the last `waiting` ids.
     fn flush(&mut self, waiting: usize, vocabulary_len: usize) -> Result<()> {
         let text = std::mem::take(&mut self.text);
+        let weights = std::mem::take(&mut self.weights);
         let list = std::mem::take(&mut self.list);
         let room = self.workspace.room();
-        let spare = room.saturating_sub(BYTES_PER_ID * (text.len() + list.ids.len())).max(room / 4);
+        let spare = room
+            .saturating_sub(BYTES_PER_ID * (text.len() + weights.len() + list.ids.len()))
+            .max(room / 4);
         let mut runs = Vec::new();
         for (mut ids, listed) in [(text, None), (list.ids, Some(&list.starts[..]))] {
             let items = listed.map_or(ids.len() - waiting.min(ids.len()), <[u32]>::len);
             if items > 0 {
                 ids.resize(ids.len() + self.order, BOS);
-                let unsorted = Unsorted { ids: &ids, listed, order: self.order, vocabulary_len };
+                let is_plain = listed.is_none() && weights.is_empty();
+                let unsorted = Unsorted {
+                    ids: &ids,
+                    listed,
+                    weights: &weights,
+                    denominator: if is_plain { 1 } else { self.denominator },
+                    order: self.order,
+                    vocabulary_len,
+                };
                 unsorted.sort(0..items, spare, &self.workspace, &mut runs)?;
             }
         }
-        self.pending.extend(runs.into_iter().map(|run| PendingRun {
-            run,
-            ids: None,
-            generation: 0,
-        }));
+        self.pending.extend(runs.into_iter().map(|run| PendingRun::new(run, 0)));
         Ok(())
     }
 
@@ -180,7 +270,7 @@ impl Sorter {
             }
             let pending = self.pending.split_off(first);
             let run = self.merge(&pending, vocabulary_len)?;
-            self.pending.push(PendingRun { run, ids: None, generation: generation + 1 });
+            self.pending.push(PendingRun::new(run, generation + 1));
         }
         Ok(())
     }
@@ -188,7 +278,7 @@ impl Sorter {
     pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
         self.flush(0, vocabulary_len)?;
         match &self.pending[..] {
-            [PendingRun { run, ids: None, .. }]
+            [PendingRun { run, ids: None, weight: Weight::ONE, .. }]
                 if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>
             {
                 Ok(self.pending.remove(0).run)
@@ -202,6 +292,8 @@ impl Sorter {
             .iter()
             .map(|pending| Operand { ngrams: &*pending.run.trie, ids: pending.ids.as_deref() })
             .collect();
+        let factors = pending.iter().map(|pending| self.factor(&pending.run, pending.weight));
+        let factors: Vec<u64> = factors.collect::<Result<_>>()?;
         let mut tallies: Vec<_> =
             (0..self.order).map(|_| TallyBuilder::new(&self.workspace, 0)).collect();
         let trie = union(
@@ -213,8 +305,9 @@ impl Sorter {
             |level, members, counts| {
                 let mut sum = 0;
                 for member in members {
-                    let tally = &pending[member.operand as usize].run.tallies[level];
-                    sum = add(sum, tally.get(member.slot as usize))?;
+                    let operand = member.operand as usize;
+                    let count = pending[operand].run.tallies[level].get(member.slot as usize);
+                    sum = add(sum, multiply(count, factors[operand])?)?;
                 }
                 counts.push(sum);
                 Ok(())
@@ -222,6 +315,11 @@ impl Sorter {
             |level, counts| tallies[level].push(counts),
         );
         pending.iter().try_for_each(|pending| pending.run.trie.check())?;
-        Run::new(trie?, tallies)
+        Run::new(trie?, tallies, self.denominator)
+    }
+
+    /// What turns the tallies of `run`, times `weight`, into those of the result.
+    fn factor(&self, run: &Run, weight: Weight) -> Result<u64> {
+        weight.parts(self.denominator / run.denominator).ok_or_else(overflow)
     }
 }

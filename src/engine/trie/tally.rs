@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::workspace::Workspace;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::weight::overflow;
 
 /// Says that the count is in [`Tally::large`].
 const LARGE: u32 = u32::MAX;
@@ -13,7 +14,13 @@ const LARGE: u32 = u32::MAX;
 /// The sum of two counts.
 #[inline]
 pub(crate) fn add(a: u64, b: u64) -> Result<u64> {
-    a.checked_add(b).ok_or_else(|| Error::Limit("a count overflows 64 bits".into()))
+    a.checked_add(b).ok_or_else(overflow)
+}
+
+/// The product of a count and a factor.
+#[inline]
+pub(crate) fn multiply(count: u64, factor: u64) -> Result<u64> {
+    count.checked_mul(factor).ok_or_else(overflow)
 }
 
 /// # Invariants

@@ -10,6 +10,7 @@ use super::run::Run;
 use super::sorter::Sorter;
 use crate::engine::id::{BOS, EOS, Id};
 use crate::engine::runtime::workspace::Workspace;
+use crate::weight::Weight;
 
 type Map = BTreeMap<Vec<Id>, u64>;
 
@@ -36,7 +37,7 @@ pub(crate) fn sorted(
     workspace: Workspace,
 ) -> Run {
     let mut sorter = Sorter::new(order, workspace);
-    sorter.add_text(text, vocabulary_len).unwrap();
+    sorter.add_text(text, Weight::ONE, vocabulary_len).unwrap();
     sorter.finish(vocabulary_len).unwrap()
 }
 
@@ -107,7 +108,7 @@ fn a_union_under_new_ids_equals_counting_the_renumbered_text() {
     for (seed, ids) in [(4, reversed), (5, folded)] {
         let text = text(seed, 3000, 40);
         renumbered.extend(text.iter().map(|&id| ids[id as usize]));
-        sorter.add_run(sorted(&text, 4, 40, small_workspace()), ids, 45).unwrap();
+        sorter.add_run(sorted(&text, 4, 40, small_workspace()), ids, Weight::ONE, 45).unwrap();
     }
     assert!(listed(&sorter.finish(45).unwrap()) == counted_slowly(&renumbered, 4));
 }

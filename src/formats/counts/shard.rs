@@ -19,12 +19,16 @@ use crate::formats::vocabulary::StoredVocabulary;
 use crate::io::input::Input;
 use crate::io::output::Output;
 use crate::text::tokenizer::Tokenizer;
-use crate::vocabulary::token::{BOS, Spell, Word};
+use crate::vocabulary::token::{BOS, Spell};
+use crate::weight::{MILLION, Weight};
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     vocabulary: StoredVocabulary,
     levels: Vec<StoredLevel>,
+    /// From version 2: whether the counts are in millionths.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    fractions: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,8 +59,10 @@ impl<T: Spell + ?Sized> Counts<T> {
     /// # Errors
     /// If the output cannot be written or is refused; see [`Output`].
     pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        let Run { trie, tallies } = &self.run;
-        container::write(output.into(), Kind::Counts, |sections| {
+        let Run { trie, tallies, .. } = &self.run;
+        let fractions = self.has_fractions();
+        let version = if fractions { 2 } else { 1 };
+        container::write(output.into(), Kind::Counts, version, |sections| {
             let mut store =
                 |column: &[u32]| sections.section(bytemuck::cast_slice(column), &trie.workspace);
             let levels = trie.levels.iter().zip(&**tallies).map(|(level, tally)| {
@@ -69,7 +75,7 @@ impl<T: Spell + ?Sized> Counts<T> {
             });
             let levels = levels.collect::<Result<_>>()?;
             trie.check()?;
-            Ok(Manifest { vocabulary: self.vocabulary.store(sections)?, levels })
+            Ok(Manifest { vocabulary: self.vocabulary.store(sections)?, levels, fractions })
         })
     }
 
@@ -126,34 +132,39 @@ impl<T: Spell + ?Sized> Counts<T> {
         if levels.is_empty() {
             return Err(damaged());
         }
-        let run = Run { trie: Arc::new(Trie::new(levels, workspace)), tallies: tallies.into() };
-        Self::new(Arc::new(vocabulary), run)
+        let run = Run {
+            trie: Arc::new(Trie::new(levels, workspace)),
+            tallies: tallies.into(),
+            denominator: if manifest.fractions { MILLION } else { 1 },
+        };
+        Self::new(vocabulary, run)
     }
 }
 
-impl<T: Word + ?Sized> SparseCounter<T> {
-    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard.
+impl SparseCounter {
+    /// Counts each line of a corpus that is not blank, in parallel, or adds a count shard. It
+    /// applies any weights that the input has.
     ///
     /// # Errors
     /// As for [`add_text`](Self::add_text) and [`add_counts`](Self::add_counts), or if the input
     /// is not text with one document on each line. The text before a fault may have been counted.
     pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
-        let input = input.into();
+        let mut input = input.into();
         if let Some(path) = Kind::Counts.path_of(&input) {
-            return self.read_shard(&path);
+            return self.read_shard(&path, input.take_weight()?);
         }
         self.read_text(input)
     }
 
-    fn read_shard(&mut self, path: &Path) -> Result<()> {
-        let counts = Counts::<T>::open_in(path, &self.sorter.workspace)?;
+    fn read_shard(&mut self, path: &Path, weight: Weight) -> Result<()> {
+        let counts = Counts::<str>::open_in(path, &self.sorter.workspace)?;
         for (id, count) in counts.successors(&[]).filter(|_| !self.grows) {
             let word = counts.vocabulary().spell(id);
             if self.vocabulary.get_word(&word).is_none() {
                 self.missed.add(&word, count);
             }
         }
-        self.add_counts(&counts).map_err(|error| match error {
+        self.add_weighted_counts(&counts, weight).map_err(|error| match error {
             Error::Incompatible(problem) => Error::file(path, problem),
             other => other,
         })

@@ -2,7 +2,7 @@
 
 use crate::count::counts::Counts;
 use crate::count::sparse::{SparseCounter, charge};
-use crate::count::text::{NEW, admit};
+use crate::count::text::{NEW, admit_word};
 use crate::error::{Error, Result, excerpt};
 use crate::formats::listing::{Listing, Spellings};
 use crate::io::content::Content;
@@ -38,7 +38,11 @@ impl<T: Spell + ?Sized> Counts<T> {
                             if count > 0 {
                                 line.ngram();
                                 line.put(b"\t");
-                                line.put(itoa::Buffer::new().format(count).as_bytes());
+                                match self.has_fractions() {
+                                    true => line
+                                        .put(self.run.weight(level, index).to_string().as_bytes()),
+                                    false => line.put(itoa::Buffer::new().format(count).as_bytes()),
+                                }
                                 line.put(b"\n");
                             }
                         });
@@ -102,7 +106,12 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                     if ids[at] == NEW {
                         ids[at] = match self.vocabulary.word_id(pieces.text(at)) {
                             marker @ (BOS | EOS) => marker,
-                            _ => admit(&mut self.vocabulary, self.grows, pieces.text(at), refuse)?,
+                            _ => admit_word(
+                                &mut self.vocabulary,
+                                self.grows,
+                                pieces.text(at),
+                                refuse,
+                            )?,
                         };
                     }
                 }
