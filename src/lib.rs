@@ -110,6 +110,7 @@ pub use crate::model::any::AnyModel;
 pub use crate::model::backoff::Model;
 pub use crate::model::mixture::{Mixture, MixtureState};
 pub use crate::model::rows::BackoffRows;
+pub use crate::model::without_markers::WithoutMarkers;
 pub use crate::sample::Sampler;
 pub use crate::smooth::{
     AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,

@@ -10,6 +10,7 @@ mod paths;
 mod plot;
 mod reshape;
 mod score;
+mod smoothing;
 mod terminal;
 mod train;
 

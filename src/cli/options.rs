@@ -40,6 +40,23 @@ impl Reading {
     }
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Reading text")]
+pub(super) struct DocumentArgs {
+    /// Take a file as one document, whose n-grams cross line ends
+    #[arg(long)]
+    running_text: bool,
+    /// Put no <s> before each document and no </s> after it
+    #[arg(long)]
+    pub(super) no_markers: bool,
+}
+
+impl DocumentArgs {
+    pub(super) fn apply(&self, input: Input) -> Input {
+        if self.running_text { input.running_text() } else { input }
+    }
+}
+
 pub(super) fn decoded(path: &Path, encoding: Option<&str>) -> Result<Input> {
     encoding.into_iter().try_fold(input(path), Input::encoding)
 }

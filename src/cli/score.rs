@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 
-use super::options::{ModelFile, Reading, UsesModel};
+use super::options::{DocumentArgs, ModelFile, Reading, UsesModel};
 use super::paths::{input, output};
 use super::terminal::{Terminal, figure};
 use crate::io::content::Content;
@@ -14,7 +14,7 @@ use crate::metrics::measure::Measure;
 use crate::metrics::text::{Flush, Scored, score_records};
 use crate::tasks::Corpus;
 use crate::vocabulary::token::EOS;
-use crate::{Float, LanguageModel, Metrics, Model, Result};
+use crate::{Float, LanguageModel, Metrics, Model, Result, WithoutMarkers};
 
 /// Measure a model's perplexity on a text
 #[derive(Args)]
@@ -32,6 +32,8 @@ pub(super) struct Eval {
     floor: Option<f64>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    documents: DocumentArgs,
 }
 
 /// Refuses a text that is missing, or is where the answers go.
@@ -66,8 +68,14 @@ impl UsesModel for Eval {
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
         let metrics = self.floor.map_or(Ok(Metrics::new()), Metrics::with_floor)?;
-        let metrics = Corpus::from(self.reading.input(&self.text)?).evaluate(model, metrics)?;
-        warn_if_mostly_unknown(model, metrics.oov(), metrics.tokens() - metrics.lines(), terminal);
+        let text = Corpus::from(self.documents.apply(self.reading.input(&self.text)?));
+        let scores_eos = model.scores_eos() && !self.documents.no_markers;
+        let metrics = match self.documents.no_markers {
+            true => text.evaluate(&WithoutMarkers(model), metrics)?,
+            false => text.evaluate(model, metrics)?,
+        };
+        let words = metrics.tokens() - if scores_eos { metrics.lines() } else { 0 };
+        warn_if_mostly_unknown(model, metrics.oov(), words, terminal);
         if self.json {
             return terminal.print_json(&metrics);
         }
@@ -98,6 +106,8 @@ pub(super) struct Score {
     tokens: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    documents: DocumentArgs,
 }
 
 /// Appends `value` to six decimals.
@@ -137,20 +147,31 @@ impl UsesModel for Score {
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
+        if self.documents.no_markers {
+            self.score(&WithoutMarkers(model))
+        } else {
+            self.score(model)
+        }
+    }
+}
+
+impl Score {
+    fn score<F: Float>(&self, model: &(impl LanguageModel<str, F> + Sync)) -> Result<()> {
         let end_alone = model.step(&model.start(), EOS).0;
         let write_row = |record: Scored<'_, F>, row: &mut String, flush: Flush<'_, String>| {
             let mut metrics = record.added_to(Measure::new(Metrics::new()))?.metrics;
             let is_blank = metrics.lines() == 0;
-            if is_blank {
+            if is_blank && model.scores_eos() {
                 metrics.add_line([(end_alone, false)]);
             }
-            push_number(row, metrics.total_nll().map(|nll| -nll * LOG10_E));
+            let total_nll = if metrics.tokens() == 0 { Some(0.0) } else { metrics.total_nll() };
+            push_number(row, total_nll.map(|nll| -nll * LOG10_E));
             row.push('\t');
             push_number(row, metrics.perplexity());
             for count in [metrics.tokens(), metrics.oov()] {
                 row.extend(["\t", itoa::Buffer::new().format(count)]);
             }
-            if self.tokens && is_blank {
+            if self.tokens && is_blank && model.scores_eos() {
                 push_token_column(row, "</s>", end_alone);
             } else if self.tokens {
                 record.for_each_document(|document| {
@@ -163,7 +184,8 @@ impl UsesModel for Score {
             row.push('\n');
             Ok(())
         };
-        let reader = self.reading.input(&self.text)?.open_prose(Purpose::Scoring)?;
+        let reader =
+            self.documents.apply(self.reading.input(&self.text)?).open_prose(Purpose::Scoring)?;
         output("-".as_ref()).write(Content::Text, |sink| {
             score_records(model, reader, write_row, |rows| {
                 sink.put_now(rows.drain(..).as_str().as_bytes())

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::counting::{CountingArgs, report_disk};
+use super::counting::{CorpusArgs, CountingArgs, report_disk};
 use super::options::DestinationArgs;
 use super::paths::{is_standard, output};
+use super::smoothing::SmoothingArgs;
 use super::terminal::Terminal;
-use crate::tasks::{CountFormat, Method, Smoothing, Training};
+use crate::tasks::{CountFormat, Training};
 use crate::{Float, Result};
 
 /// Train a model on text or count shards
@@ -27,43 +27,11 @@ pub(super) struct Train {
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     prune: Vec<u64>,
     #[command(flatten)]
+    corpus: CorpusArgs,
+    #[command(flatten)]
     counting: CountingArgs,
     #[command(flatten)]
     smoothing: SmoothingArgs,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Smoothing")]
-struct SmoothingArgs {
-    /// How counts become probabilities
-    #[arg(long, default_value = Method::default().name(), value_parser = method_parser())]
-    smoother: Method,
-    /// For kneser-ney, one discount or three (counts 1, 2, 3+); for absolute-discount, one [default: estimated]
-    #[arg(long, value_name = "D", value_delimiter = ',', allow_negative_numbers = true)]
-    discounts: Option<Vec<f64>>,
-    /// For add-alpha, what is added to each count [default: 1]
-    #[arg(long, allow_negative_numbers = true, conflicts_with = "tune")]
-    alpha: Option<f64>,
-    /// For interpolated, one weight for each order from 1, or one for all [default: 0.5]
-    #[arg(
-        long,
-        value_name = "W",
-        value_delimiter = ',',
-        allow_negative_numbers = true,
-        conflicts_with = "tune"
-    )]
-    weights: Option<Vec<f64>>,
-    /// For katz, the highest count that is discounted [default: 5]
-    #[arg(long, value_name = "K")]
-    katz_threshold: Option<u64>,
-    /// For interpolated and add-alpha, held-out text to fit the parameters on
-    #[arg(long, value_name = "TEXT")]
-    tune: Option<PathBuf>,
-}
-
-fn method_parser() -> impl TypedValueParser<Value = Method> {
-    let names = Method::ALL.iter().map(|method| method.name());
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<Method>())
 }
 
 /// Count n-grams into a shard, or merge shards
@@ -82,6 +50,8 @@ pub(super) struct Count {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    corpus: CorpusArgs,
+    #[command(flatten)]
     counting: CountingArgs,
 }
 
@@ -89,9 +59,13 @@ impl Count {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
         let as_text = self.to_text_counts || is_standard(&self.output);
         let format = if as_text { CountFormat::Text } else { CountFormat::Shard };
-        let counting = self.counting.counting()?;
+        let counting = self.counting.counting(self.corpus.order)?;
         let workspace = counting.workspace.clone();
-        counting.write(self.counting.corpus()?, output(&self.output).force(self.force), format)?;
+        counting.write(
+            self.counting.corpus(&self.corpus.files)?,
+            output(&self.output).force(self.force),
+            format,
+        )?;
         report_disk(&workspace, terminal);
         Ok(())
     }
@@ -107,21 +81,15 @@ impl Train {
     }
 
     fn train<F: Float>(&self, terminal: &Terminal) -> Result<()> {
-        let arguments = &self.smoothing;
-        let smoothing = Smoothing {
-            method: arguments.smoother,
-            discounts: arguments.discounts.clone(),
-            alpha: arguments.alpha,
-            weights: arguments.weights.clone(),
-            katz_threshold: arguments.katz_threshold,
-            tune: self.counting.reading.optional(arguments.tune.as_deref())?,
-        };
-        let counting = self.counting.counting()?;
+        let smoothing = self.smoothing.smoothing(&self.counting)?;
+        let counting = self.counting.counting(self.corpus.order)?;
         let workspace = counting.workspace.clone();
         let training = Training { counting, smoothing, prune: self.prune.clone() };
-        let estimate =
-            training.write::<F>(self.counting.corpus()?, self.destination.destination())?;
-        if arguments.tune.is_some() {
+        let estimate = training.write::<F>(
+            self.counting.corpus(&self.corpus.files)?,
+            self.destination.destination(),
+        )?;
+        if self.smoothing.tune.is_some() {
             terminal.note(&[format!("fitted {}", estimate.method())]);
         }
         terminal.note(estimate.notices());

@@ -36,7 +36,8 @@ pub struct Counts<T: Token + ?Sized = str> {
 }
 
 impl<T: Token + ?Sized> Counts<T> {
-    pub(crate) fn new(vocabulary: Vocabulary<T>, run: Run) -> Result<Self> {
+    pub(crate) fn new(mut vocabulary: Vocabulary<T>, run: Run) -> Result<Self> {
+        vocabulary.has_markers = run.has_markers();
         let mut unigrams = (EOS as usize..vocabulary.len()).map(|id| run.tallies[0].get(id));
         match unigrams.try_fold(0, tally::add)? {
             0 => Err(Error::EmptyCorpus),
@@ -54,12 +55,12 @@ impl<T: Token + ?Sized> Counts<T> {
         &self.vocabulary
     }
 
-    /// The number of documents.
+    /// The number of documents, or zero without markers.
     pub fn documents(&self) -> u64 {
         self.count(&[EOS])
     }
 
-    /// The number of predicted tokens: those of the documents, and one EOS for each.
+    /// The number of predicted tokens: those of the documents, and each EOS.
     pub fn transitions(&self) -> u64 {
         self.rounded(self.transitions)
     }

@@ -1,7 +1,7 @@
 //! What the counts say of held-out text.
 
 use super::counts::Counts;
-use crate::vocabulary::token::{BOS, Id, Token};
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
 
 /// What the counts say of one token after one context. Where counts have fractions, both figures
 /// are in millionths.
@@ -54,7 +54,7 @@ impl<T: Token + ?Sized> Counts<T> {
                 let count = found.map_or(0, |at| tallies[level].get(row.start + at));
                 seen.push(Evidence { count, total: total.max(count).max(1) });
             }
-            if id != BOS {
+            if id > EOS || id == EOS && self.vocabulary.has_markers() {
                 visit(&seen, seen.len() == history + 1);
             }
             history = longest.min(history + 1);

@@ -1,7 +1,9 @@
 //! From documents to counts.
 
 pub(crate) mod counts;
+mod entries;
 pub(crate) mod evidence;
+mod listed;
 pub(crate) mod missed;
 mod reshape;
 pub(crate) mod sparse;
@@ -12,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::io::input::Input;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token, Word};
+use crate::vocabulary::token::{AsToken, Id, Token, Word};
 use crate::weight::Weight;
 
 /// Counts the n-grams of documents, of every length up to an order.
@@ -20,7 +22,7 @@ use crate::weight::Weight;
 /// A counter puts BOS before each document and EOS after it, and no n-gram crosses from one
 /// document to the next. A document that is refused leaves the counts as they were.
 ///
-/// Three methods are required.
+/// Three methods are required. A counter of your own ends with [`Counts::from_entries`].
 ///
 /// ```
 /// use tallygram::{Counter, Counts, DenseCounter, SparseCounter, Vocabulary};
@@ -135,21 +137,4 @@ fn admit_and_add<T: Token + ?Sized, Via>(
         ids.push(counter.admit(token.as_token())?);
     }
     counter.add_weighted_ids(&ids, weight)
-}
-
-/// Checks that each id of `document` is a token of `vocabulary`, or its UNK.
-pub(crate) fn check_ids<T: Token + ?Sized>(
-    vocabulary: &Vocabulary<T>,
-    document: &[Id],
-) -> Result<()> {
-    let len = vocabulary.len();
-    let Some(at) = document.iter().position(|&id| id <= EOS || id as usize >= len) else {
-        return Ok(());
-    };
-    let problem = match document[at] {
-        BOS | EOS => "is a marker; the counter adds those itself".to_owned(),
-        id if id == vocabulary.unk() => "is not in the closed vocabulary".to_owned(),
-        id => format!("has id {id}, out of range for a vocabulary of {len} ids"),
-    };
-    Err(Error::parameter("document", format!("token {} {problem}", at + 1)))
 }

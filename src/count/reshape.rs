@@ -1,11 +1,13 @@
 //! Counts that are made of other counts.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::counts::Counts;
 use crate::engine::trie::sorter::Sorter;
+use crate::engine::trie::tally::TallyBuilder;
 use crate::error::{Error, Result};
-use crate::vocabulary::token::{Id, Token};
+use crate::vocabulary::token::{BOS, EOS, Id, Token};
 use crate::weight::Weight;
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -33,5 +35,55 @@ impl<T: Token + ?Sized> Counts<T> {
         let mut sorter = Sorter::new(self.order(), self.run.trie.workspace.clone());
         sorter.add_run(self.run.clone(), ids, Weight::ONE, vocabulary_len)?;
         Self::new(vocabulary, sorter.finish(vocabulary_len)?)
+    }
+
+    /// The counts as they would be if no BOS and EOS had been put round the documents. In their
+    /// models neither is an outcome, so a text's first token has no context and its end is not
+    /// scored.
+    ///
+    /// ```
+    /// use tallygram::{Counter, LanguageModel, Mle, SparseCounter};
+    ///
+    /// let mut counter = SparseCounter::new(2)?;
+    /// counter.add_text("a b a b")?;
+    /// let model = counter.finish()?.without_markers()?.model(&Mle)?;
+    /// // P(b) = 2/4 and P(a | b) = 1/1.
+    /// assert!((model.ln_prob(["b", "a"]).unwrap().exp() - 0.5).abs() < 1e-6);
+    /// # Ok::<(), tallygram::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If every document is empty, or a temporary file cannot be written.
+    pub fn without_markers(&self) -> Result<Self> {
+        let trie = &self.run.trie;
+        let with_bos = Vec::from_iter((0..self.order()).map(|level| trie.starting_with_bos(level)));
+        let keep = |level: usize, index: usize| {
+            level == 0 || index >= with_bos[level] && trie.levels[level].words[index] != EOS
+        };
+        let mut run = self.run.retain(self.order(), &keep)?;
+        let mut unigrams = Vec::new();
+        run.tallies[0].read(0..self.vocabulary.len(), &mut unigrams);
+        unigrams[..=EOS as usize].fill(0);
+        let mut tally = TallyBuilder::new(&trie.workspace, 0);
+        tally.push(&unigrams)?;
+        Arc::get_mut(&mut run.tallies).expect("the run is new")[0] = tally.finish()?;
+        Self::new(self.vocabulary().clone(), run)
+    }
+
+    /// Counts without markers, in which a document can begin with any n-gram shorter than `order`,
+    /// as often as that occurs. This gives a text's first tokens a full context.
+    pub(crate) fn beginning_anywhere(&self, order: usize) -> Result<Self> {
+        let vocabulary_len = self.vocabulary.len();
+        let weight = |tally| Weight::of_parts(tally, self.run.denominator);
+        let mut sorter = Sorter::new(order, self.run.trie.workspace.clone());
+        let ids = Vec::from_iter(0..vocabulary_len as Id);
+        sorter.add_run(self.run.clone(), ids, Weight::ONE, vocabulary_len)?;
+        sorter.add_ngram(&[BOS], weight(self.transitions), vocabulary_len)?;
+        self.run.for_each(0..order - 1, |ngram, tally| match tally {
+            0 => Ok(()),
+            _ => sorter.add_ngram(&[&[BOS], &*ngram].concat(), weight(tally), vocabulary_len),
+        })?;
+        let run = sorter.finish(vocabulary_len)?;
+        Ok(Self { vocabulary: Arc::clone(&self.vocabulary), run, ..*self })
     }
 }

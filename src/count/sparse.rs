@@ -1,8 +1,9 @@
 //! The counter for any vocabulary and any amount of text.
 
 use super::counts::Counts;
+use super::listed::Listed;
 use super::missed::Missed;
-use super::{Counter, admit_and_add, check_ids};
+use super::{Counter, admit_and_add};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
 use crate::engine::trie::sorter::Sorter;
@@ -33,6 +34,8 @@ pub struct SparseCounter<T: Token + ?Sized = str> {
     /// Some of the words that a fixed vocabulary lacked, with their counts.
     pub(crate) missed: Missed,
     pub(crate) sorter: Sorter,
+    /// The n-grams that came with their counts, if any did.
+    pub(super) listed: Option<Listed>,
     document: Vec<Id>,
 }
 
@@ -43,6 +46,17 @@ impl<T: Token + ?Sized> SparseCounter<T> {
     /// Unless `order` is from 1 to [`MAX_ORDER`](crate::MAX_ORDER).
     pub fn new(order: usize) -> Result<Self> {
         Ok(Self { grows: true, ..Self::with_vocabulary(order, Vocabulary::default())? })
+    }
+
+    /// A counter whose vocabulary takes in every token it meets, and has no UNK.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn closed(order: usize) -> Result<Self> {
+        Ok(Self {
+            grows: true,
+            ..Self::with_vocabulary(order, Vocabulary::with_capacity(0, false))?
+        })
     }
 
     /// A counter with a fixed vocabulary. Other tokens are UNK, or errors if it is closed.
@@ -58,6 +72,7 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             has_subwords: false,
             missed: Missed::default(),
             sorter,
+            listed: None,
             document: Vec::new(),
         })
     }
@@ -90,7 +105,13 @@ impl<T: Token + ?Sized> SparseCounter<T> {
         if weight == Weight::ZERO {
             return Ok(());
         }
-        let ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
+        let mut ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
+        for (old, id) in (0..).zip(&mut ids).filter(|(_, id)| **id == Id::MAX) {
+            // A token that never occurs adds nothing to whichever id it is given.
+            if counts.weight(&[old]) == Weight::ZERO {
+                *id = EOS;
+            }
+        }
         if ids.contains(&Id::MAX) {
             let problem = "the counts have tokens that the closed vocabulary lacks";
             return Err(Error::Incompatible(problem.into()));
@@ -138,7 +159,7 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
     }
 
     fn add_weighted_ids(&mut self, document: &[Id], weight: Weight) -> Result<()> {
-        check_ids(&self.vocabulary, document)?;
+        self.vocabulary.check_document(document)?;
         if weight == Weight::ZERO {
             return Ok(());
         }
@@ -175,8 +196,17 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
         self.read_text(input.into())
     }
 
-    fn finish(self) -> Result<Counts<T>> {
+    fn finish(mut self) -> Result<Counts<T>> {
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        if let Some(listed) = self.listed {
+            let ids = Vec::from_iter(0..vocabulary_len as Id);
+            self.sorter.add_run(
+                listed.finish(&self.vocabulary)?,
+                ids,
+                Weight::ONE,
+                vocabulary_len,
+            )?;
+        }
         let counts = Counts::new(self.vocabulary, self.sorter.finish(vocabulary_len)?)?;
         if let Some(list) = &counts.vocabulary.word_list
             && let Some(problem) = self.missed.misfit(&counts)

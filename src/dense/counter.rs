@@ -1,8 +1,8 @@
 use ndarray::ArrayViewD;
 
 use super::{cells, digits};
+use crate::count::Counter;
 use crate::count::counts::Counts;
-use crate::count::{Counter, check_ids};
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
@@ -62,7 +62,7 @@ impl<T: Token + ?Sized> Counter<T> for DenseCounter<T> {
     }
 
     fn add_weighted_ids(&mut self, document: &[Id], weight: Weight) -> Result<()> {
-        check_ids(&self.vocabulary, document)?;
+        self.vocabulary.check_document(document)?;
         self.total = self.total.plus(document.len() + 1, weight)?;
         let (whole, millionths) = weight.split();
         if millionths > 0 {

@@ -16,6 +16,9 @@ use crate::smooth::{CountKind, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{EOS, Id, Token};
 
+const CUT_OFF: &str =
+    "the counts are incomplete, as after a cut-off, and what they lack is reserved";
+
 /// Settings for estimating from [`Counts`]: a lower order, or count pruning.
 ///
 /// ```
@@ -125,11 +128,22 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         &self,
         smoother: &(impl Smoother<T, F> + ?Sized),
     ) -> Result<Estimate<T, F>> {
-        let Counts { run, vocabulary, .. } = self.counts;
         self.check(smoother.unseen())?;
         if self.counts.has_fractions() {
             check_takes_fractions(smoother)?;
         }
+        if smoother.unseen() != Unseen::BackOff && !self.counts.vocabulary.has_markers() {
+            let counts = &self.counts.beginning_anywhere(self.order)?;
+            return counts.estimator().smooth(smoother);
+        }
+        self.smooth(smoother)
+    }
+
+    fn smooth<F: Float>(
+        &self,
+        smoother: &(impl Smoother<T, F> + ?Sized),
+    ) -> Result<Estimate<T, F>> {
+        let Counts { run, vocabulary, .. } = self.counts;
         let mut ln_probs = Vec::new();
         let mut ln_backoffs = Vec::new();
         let mut notices = Notices::default();
@@ -138,6 +152,9 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             let plan = self.plan(level, smoother)?;
             if plan.weighed_rows > 0 && run.trie.levels[level].len() > 0 {
                 notices.add(level + 1, plan.rule.notice.as_deref());
+            }
+            if run.is_cut_off && level + 1 == self.order && level > 0 {
+                notices.add(level + 1, Some(CUT_OFF));
             }
             let smoothed =
                 if level == 0 { self.unigrams(&plan)? } else { self.level(&plan, &lower)? };

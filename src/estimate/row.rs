@@ -36,8 +36,11 @@ impl<F: Float> RowWeights<'_, F> {
         let total = counts.iter().fold(0u64, |sum, &count| sum.saturating_add(count));
         let seen = Row { successors: &self.words[row.clone()], counts, total, lower: probs, place };
         let mut reserved = (rule.weigh)(&seen, kept).as_f64();
-        let mut sum = reserved;
         let mut valid = reserved >= 0.0;
+        if place.run.is_cut_off {
+            reserved += seen.cut_off();
+        }
+        let mut sum = reserved;
         for kept in &*kept {
             sum += kept.as_f64();
             valid &= *kept >= F::zero();

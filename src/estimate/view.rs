@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::engine::runtime::column::{Column, ranges};
 use crate::engine::runtime::join::histogram;
 use crate::engine::runtime::workspace::Workspace;
+use crate::engine::trie::complete::sum_by_suffix;
 use crate::engine::trie::lacks_shorter_forms;
 use crate::engine::trie::run::Run;
 use crate::engine::trie::tally::Tally;
@@ -17,11 +18,35 @@ const SMALL: usize = 64;
 
 pub(super) struct CountView<'a> {
     raw: &'a Tally,
-    continuation: Column<u32>,
+    continuation: Option<Continuation>,
     /// The n-grams before this one keep their raw counts.
     raw_until: usize,
     level: usize,
     denominator: u64,
+}
+
+/// What gives the continuation counts of a level.
+enum Continuation {
+    /// The number of different tokens before each n-gram.
+    Distinct(Column<u32>),
+    /// How often each n-gram follows a token that it has followed before, as far as the counts list
+    /// those. Every occurrence that was cut off is thus taken to follow a token of its own, which is
+    /// exact where only the n-grams that occur once were cut.
+    Repeats(Tally),
+}
+
+impl Continuation {
+    fn new(run: &Run, level: usize) -> Result<Self> {
+        let trie = &run.trie;
+        if run.is_cut_off {
+            let repeats = |count: u64| count.saturating_sub(run.denominator);
+            return sum_by_suffix(trie, level + 1, &run.tallies[level + 1], repeats)
+                .map(Self::Repeats);
+        }
+        // Each n-gram one longer is one more token before its suffix.
+        let len = trie.levels[level].len();
+        histogram(&trie.workspace, trie.suffixes(level + 1)?, len).map(Self::Distinct)
+    }
 }
 
 impl<'a> CountView<'a> {
@@ -30,18 +55,12 @@ impl<'a> CountView<'a> {
         let raw = &run.tallies[level];
         let len = trie.levels[level].len();
         let denominator = run.denominator;
-        if !continuation {
-            return Ok(Self {
-                raw,
-                continuation: Vec::new().into(),
-                raw_until: len,
-                level,
-                denominator,
-            });
+        let mut view = Self { raw, continuation: None, raw_until: len, level, denominator };
+        if continuation {
+            view.raw_until = trie.starting_with_bos(level);
+            view.continuation = Some(Continuation::new(run, level)?);
         }
-        // Each n-gram one longer is one more token before its suffix.
-        let continuation = histogram(&trie.workspace, trie.suffixes(level + 1)?, len)?;
-        Ok(Self { raw, continuation, raw_until: trie.starting_with_bos(level), level, denominator })
+        Ok(view)
     }
 
     /// Replaces `counts` as [`Self::read`] does, and `exact` by the same with any fractions.
@@ -70,11 +89,17 @@ impl<'a> CountView<'a> {
         if self.denominator > 1 {
             out.iter_mut().for_each(|count| *count = count.div_ceil(self.denominator));
         }
-        if split < range.end {
-            // Something precedes every n-gram that occurs, unless the counts were cut off.
-            let occurs = self.raw.small[split..range.end].iter().map(|&raw| raw.min(1));
-            let counts = self.continuation[split..range.end].iter().zip(occurs);
-            out.extend(counts.map(|(&count, occurs)| u64::from(count.max(occurs))));
+        match self.continuation.as_ref().filter(|_| split < range.end) {
+            Some(Continuation::Distinct(distinct)) => {
+                // Without markers, nothing need precede an n-gram that occurs.
+                let occurs = self.raw.small[split..range.end].iter().map(|&raw| raw.min(1));
+                let counts = distinct[split..range.end].iter().zip(occurs);
+                out.extend(counts.map(|(&count, occurs)| u64::from(count.max(occurs))));
+            }
+            Some(Continuation::Repeats(repeats)) => out.extend((split..range.end).map(|at| {
+                self.raw.get(at).saturating_sub(repeats.get(at)).div_ceil(self.denominator)
+            })),
+            None => {}
         }
     }
 

@@ -10,4 +10,4 @@ mod listing;
 mod manifest;
 pub(crate) mod native;
 mod tokenizer;
-mod vocabulary;
+pub(crate) mod vocabulary;

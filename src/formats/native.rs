@@ -131,6 +131,16 @@ impl<T: Spell + ?Sized> AnyModel<T> {
     }
 }
 
+impl Model {
+    /// [`open`](Self::open) with `str` tokens and `f32` weights, so that no type need be named.
+    ///
+    /// # Errors
+    /// As for [`open`](Self::open).
+    pub fn load(input: impl Into<Input>) -> Result<Self> {
+        Self::open(input)
+    }
+}
+
 impl<T: Spell + ?Sized, F: Float> Model<T, F> {
     /// Opens a native file or reads an ARPA file, whichever the content shows it to be.
     ///
@@ -266,7 +276,7 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     if output.is_arpa() {
         return Err(Error::parameter("output", "a native file cannot have a name ending in .arpa"));
     }
-    container::write(output, Kind::Model, 1, |sections| {
+    container::write(output, Kind::Model, vocabulary.version(), |sections| {
         let (table, shape) = write_table(sections)?;
         let precision = 8 * size_of::<F>();
         let vocabulary = vocabulary.store(sections)?;

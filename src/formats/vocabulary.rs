@@ -20,11 +20,19 @@ pub(crate) struct Settings {
     pub(crate) open: bool,
     pub(crate) bos_is_outcome: bool,
     pub(crate) tokenizer: Tokenizer,
+    /// From version 2.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) no_markers: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { open: true, bos_is_outcome: false, tokenizer: Tokenizer::default() }
+        Self {
+            open: true,
+            bos_is_outcome: false,
+            tokenizer: Tokenizer::default(),
+            no_markers: false,
+        }
     }
 }
 
@@ -39,13 +47,24 @@ pub(crate) struct StoredVocabulary {
 impl<T: Spell + ?Sized> Vocabulary<T> {
     pub(crate) fn settings(&self) -> Settings {
         let tokenizer = self.tokenizer().clone();
-        Settings { open: self.is_open(), bos_is_outcome: self.bos_is_outcome, tokenizer }
+        Settings {
+            open: self.is_open(),
+            bos_is_outcome: self.bos_is_outcome,
+            tokenizer,
+            no_markers: !self.has_markers,
+        }
+    }
+
+    /// The lowest version of native file that can hold the vocabulary.
+    pub(super) fn version(&self) -> u32 {
+        if self.has_markers { 1 } else { 2 }
     }
 
     /// A vocabulary of `tokens`, or the index of the first one that repeats another.
     pub(super) fn from_parts(settings: Settings, tokens: Vec<T::Owned>) -> Result<Self, usize> {
         let mut vocabulary = Self::of_distinct(tokens, settings.open)?;
         vocabulary.bos_is_outcome = settings.bos_is_outcome;
+        vocabulary.has_markers = !settings.no_markers;
         Ok(vocabulary.with_tokenizer(settings.tokenizer))
     }
 

@@ -1,6 +1,7 @@
 //! What a file holds, as its first bytes show.
 
 use super::lines::content;
+use crate::weight::Weight;
 
 pub(crate) const MODEL_MAGIC: &[u8; 12] = b"\x89tallygram\0M";
 pub(crate) const SHARD_MAGIC: &[u8; 12] = b"\x89tallygram\0C";
@@ -78,7 +79,7 @@ fn is_arpa(lines: &[&str]) -> bool {
 /// asked for a count, as the head may end within it.
 fn is_text_counts(lines: &[&str]) -> bool {
     let ends_in_count = |line: &&str| {
-        line.rsplit_once(['\t', ' ']).is_some_and(|(_, count)| count.parse::<u64>().is_ok())
+        line.rsplit_once(['\t', ' ']).is_some_and(|(_, count)| count.parse::<Weight>().is_ok())
     };
     let has_marker = |line: &&str| line.starts_with("<s>") || line.contains("</s>");
     let whole = lines.split_last().map_or(lines, |(_, whole)| whole);

@@ -42,6 +42,7 @@ pub struct Input {
     is_decoded: bool,
     is_stdin: bool,
     is_plain_text: bool,
+    is_running_text: bool,
     weighting: Weighting,
 }
 
@@ -55,6 +56,7 @@ impl<P: AsRef<Path>> From<P> for Input {
             is_decoded: false,
             is_stdin: false,
             is_plain_text: false,
+            is_running_text: false,
             weighting: Weighting::default(),
         }
     }
@@ -116,6 +118,13 @@ impl Input {
         Self { is_plain_text: true, ..self }
     }
 
+    /// Takes all lines as one document, so that n-grams cross line ends. Each line end, with the
+    /// white space around it, becomes one space. In JSON Lines, each record is one document.
+    #[must_use]
+    pub fn running_text(self) -> Self {
+        Self { is_running_text: true, ..self }
+    }
+
     /// Has everything in the input count for `weight`. Only counting takes weights.
     #[must_use]
     pub fn weight(mut self, weight: impl Into<Weight>) -> Self {
@@ -131,20 +140,25 @@ impl Input {
         self.plain_text()
     }
 
+    /// Whether the weight of the whole input is a fraction.
+    pub(crate) fn has_fraction(&self) -> bool {
+        self.weighting.all.whole().is_none()
+    }
+
     /// Leaves the weights for the caller to apply. An input that still has some refuses to open.
     pub(crate) fn take_weighting(&mut self) -> Result<Weighting> {
         if matches!(self.weighting.lines, Some(LineWeights::Field(_))) && self.field.is_none() {
             return Err(Error::parameter("--weight-field", "it needs --field to name the text"));
         }
+        if self.weighting.lines.is_some() && self.is_running_text && self.field.is_none() {
+            return Err(Error::parameter("--line-weights", "a running text has no lines to weigh"));
+        }
         Ok(std::mem::take(&mut self.weighting))
     }
 
-    /// [`Self::take_weighting`] for an input of counts.
-    pub(crate) fn take_weight(&mut self) -> Result<Weight> {
-        match self.take_weighting()? {
-            Weighting { all, lines: None } => Ok(all),
-            _ => Err(Error::file(self.name(), "it holds counts, whose lines take no weights")),
-        }
+    /// [`Self::take_weighting`] for an input of counts, which has no documents on its lines.
+    pub(crate) fn take_weight(&mut self) -> Weight {
+        std::mem::take(&mut self.weighting).all
     }
 
     /// The path, or the name given to [`from_reader`](Self::from_reader).
@@ -197,6 +211,7 @@ impl Input {
         let source = Source {
             name: self.name,
             field: self.field,
+            is_running_text: self.is_running_text,
             encoding: unpacked.encoding,
             is_file: !self.is_decoded,
         };
@@ -207,6 +222,9 @@ impl Input {
         reader.undecoded = undecoded;
         reader.prose_check =
             purpose.map(|purpose| ProseCheck { purpose, from_program, head: Vec::new() });
+        if reader.source.is_running_text && reader.source.field.is_none() {
+            return reader.into_one_line();
+        }
         Ok(reader)
     }
 

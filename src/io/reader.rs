@@ -21,6 +21,8 @@ pub(crate) const CHUNK_BYTES: usize = 1 << 17;
 pub(crate) struct Source {
     pub(crate) name: Arc<Path>,
     pub(crate) field: Option<Arc<str>>,
+    /// Whether the lines of a record's field are joined.
+    pub(super) is_running_text: bool,
     pub(crate) encoding: &'static Encoding,
     /// Whether the content could be something other than the text it is meant to be.
     pub(crate) is_file: bool,
@@ -37,6 +39,8 @@ pub(crate) struct Reader {
     pub(super) size: Option<u64>,
     pub(super) undecoded: Option<Undecoded>,
     pub(super) prose_check: Option<ProseCheck>,
+    /// Whether this reads the lines of another reader, joined.
+    pub(super) is_joined: bool,
     find_break: Option<FindBreak>,
     stream: Stream,
     /// What has been read of the next chunk.
@@ -56,6 +60,7 @@ impl Reader {
             size: None,
             undecoded: None,
             prose_check: None,
+            is_joined: false,
             find_break: None,
             stream,
             rest: Vec::new(),
@@ -93,7 +98,9 @@ impl Reader {
             chunk.undecoded = Some(undecoded.take_lines(line_ends + u64::from(unended)));
         }
         self.lines += line_ends;
-        workers::report("Reading", self.bytes, self.size);
+        if !self.is_joined {
+            workers::report("Reading", self.bytes, self.size);
+        }
         Ok(chunk.len > 0)
     }
 
@@ -121,7 +128,7 @@ impl Reader {
             if let Some(end) = line_end.or((read == 0).then_some(len)) {
                 break end;
             }
-            if self.line_bytes + len > MAX_LINE_BYTES {
+            if len + if self.is_joined { 0 } else { self.line_bytes } > MAX_LINE_BYTES {
                 let problem = "the line is longer than the limit of 1 GiB; break it up";
                 return Err(Error::line(name, self.lines + 1, problem));
             }

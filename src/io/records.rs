@@ -44,6 +44,7 @@ impl TextChunk {
                     .map_err(|problem| Error::line(&*source.name, number, problem))?,
                 _ => line.into(),
             };
+            let text = if source.is_running_text { joined(&text).into() } else { text };
             let bytes = match &mut undecoded {
                 Some(rest) => rest.split_off(..line_len(rest, &line_feed)).unwrap_or_default(),
                 None => line.as_bytes(),
@@ -54,7 +55,31 @@ impl TextChunk {
     }
 }
 
+/// The content of each line of `text` that is not blank, after one space.
+fn joined(text: &str) -> String {
+    lines(text).map(content).filter(|line| !line.is_empty()).flat_map(|line| [" ", line]).collect()
+}
+
 impl Reader {
+    /// A reader of all the lines as one. Faults are still reported with their own lines.
+    pub(super) fn into_one_line(mut self) -> Result<Self> {
+        let name = self.source.name.clone();
+        let mut chunk = TextChunk::default();
+        let mut next_piece = move || {
+            let mut piece = String::new();
+            let is_filled = self.fill(&mut chunk)?;
+            chunk.for_each_record(&self.source, |record| {
+                piece.push_str(&record.text);
+                Ok(())
+            })?;
+            Ok(is_filled.then_some(piece))
+        };
+        let pieces = std::iter::from_fn(move || next_piece().transpose());
+        let mut reader = Input::from_pieces(name, pieces).open()?;
+        reader.is_joined = true;
+        Ok(reader)
+    }
+
     /// Calls `visit` with the text of each record as soon as it arrives.
     pub(crate) fn for_each(mut self, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
         let mut chunk = TextChunk::default();

@@ -5,6 +5,7 @@ use crate::engine::table::score::Score;
 use crate::float::Float;
 use crate::text::markers::{EOS_MARKER, UNK_MARKER};
 use crate::text::pieces::Pieces;
+use crate::text::tokenizer::Size;
 use crate::vocabulary::encoder::Document;
 use crate::vocabulary::token::Id;
 
@@ -18,7 +19,7 @@ pub(crate) struct ScoredDocument<'a, F> {
 }
 
 impl<F: Float> ScoredDocument<'_, F> {
-    /// Each token as it was written, EOS included, with its score.
+    /// Each token as it was written, and any EOS, with its score.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn tokens(&self) -> impl Iterator<Item = (&str, Score<F>)> {
         let words = self.document.pieces.clone().map(|piece| self.pieces.text(piece));
@@ -60,8 +61,11 @@ impl Measure {
         self.line.add(tokens.map(|(&score, &id)| (score, id == scored.unk)), metrics.ln_floor);
         metrics.text_size += scored.document.size;
         if scored.document.has_eos() {
-            metrics.end_line(std::mem::take(&mut self.line));
-            metrics.text_lines += 1;
+            let line = std::mem::take(&mut self.line);
+            metrics.text_lines += u64::from(line.known.count + line.unknown.count > 0);
+            metrics.end_line(line);
+            let line_ends = (scored.ids.len() - scored.document.pieces.len()) as u64;
+            metrics.text_size += Size { words: line_ends, bytes: line_ends };
         }
         if self.unknown_penalty < 0.0 {
             self.unknown_words += scored.unknown_words();

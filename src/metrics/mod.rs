@@ -14,7 +14,7 @@ pub use self::distribution::{entropy, kl_divergence};
 use crate::engine::table::score::Score;
 use crate::error::{Error, Result};
 use crate::float::Float;
-use crate::model::LanguageModel;
+use crate::model::{LanguageModel, scored_ids};
 use crate::text::tokenizer::Size;
 use crate::vocabulary::token::{AsToken, BOS, Id, Token};
 
@@ -43,7 +43,7 @@ pub struct Metrics {
     /// Over lines, of their NLL per token and of their perplexity.
     line_nll: Sum,
     line_perplexity: f64,
-    /// The lines that were read as text, and their size without line ends.
+    /// The lines that were read as text, and their size with each line end that was scored.
     text_lines: u64,
     text_size: Size,
 }
@@ -169,6 +169,7 @@ impl Metrics {
     ) {
         let mut scores = Vec::new();
         let mut start = 0;
+        let ids = &scored_ids(model, ids.to_vec());
         model.score_batch(ids, &mut scores);
         for document in ids.split(|&id| id == BOS) {
             self.add_scored(document, &scores[start..], model.vocabulary().unk());
@@ -280,10 +281,10 @@ impl Metrics {
         self.nll_per(self.text_size.bytes).map(|nll| nll * LOG2_E)
     }
 
-    /// The NLL for each of `units` of text and line ends, if those cover every line.
+    /// The NLL for each of `units` of text, if those cover every line.
     fn nll_per(&self, units: u64) -> Option<f64> {
         let nll = self.total_nll().filter(|_| self.text_lines == self.lines())?;
-        Some(nll / (units + self.text_lines) as f64)
+        Some(nll / units as f64)
     }
 
     /// Every count, under the name of its method.

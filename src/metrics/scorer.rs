@@ -11,7 +11,7 @@ use crate::io::reader::CHUNK_BYTES;
 use crate::model::LanguageModel;
 use crate::text::passage::Passage;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
-use crate::vocabulary::token::{BOS, Id, Word};
+use crate::vocabulary::token::{BOS, EOS, Id, Word};
 
 /// Scores strings with a model's own tokenizer, reusing its buffers.
 ///
@@ -70,7 +70,10 @@ impl<F: Float> Scorer<F> {
     ) -> Result<(&[Id], &[Score<F>])> {
         model.vocabulary().encode_line(text, &mut self.encoder)?;
         let ids = &mut self.encoder.ids;
-        ids.truncate(ids.len() - usize::from(self.without_eos));
+        match model.scores_eos() {
+            true => ids.truncate(ids.len() - usize::from(self.without_eos)),
+            false => ids.retain(|&id| id != EOS),
+        }
         let first = usize::from(self.without_bos);
         model.score_batch(&ids[first..], &mut self.scores);
         check_if_undefined(model, &self.scores)?;
@@ -103,7 +106,8 @@ impl<F: Float> Scorer<F> {
             document.scores.clone_into(&mut last);
             Ok(())
         })?;
-        parts.push(total_as_score(&last[..last.len() - usize::from(self.without_eos)]));
+        let unwanted = usize::from(self.without_eos && model.scores_eos());
+        parts.push(total_as_score(&last[..last.len() - unwanted]));
         Ok(Score::total(&parts))
     }
 
@@ -120,7 +124,8 @@ impl<F: Float> Scorer<F> {
         let mut totals = Vec::with_capacity(texts.len());
         let mut ends = Vec::new();
         for texts in texts.chunks(256) {
-            if self.without_bos || texts.iter().any(|text| text.as_ref().len() > CHUNK_BYTES) {
+            let has_markers = !self.without_bos && model.scores_eos();
+            if !has_markers || texts.iter().any(|text| text.as_ref().len() > CHUNK_BYTES) {
                 for text in texts {
                     totals.push(self.total(model, text.as_ref())?);
                 }
@@ -226,17 +231,22 @@ impl<F: Float> Scorer<F> {
 
     /// Some of the documents that were last scored.
     #[inline]
-    pub(super) fn documents(
+    pub(super) fn documents<T: Word + ?Sized>(
         &self,
+        model: &impl LanguageModel<T, F>,
         range: Range<usize>,
-        unk: Id,
     ) -> impl Iterator<Item = ScoredDocument<'_, F>> {
-        self.encoder.documents[range].iter().map(move |document| ScoredDocument {
-            ids: &self.encoder.ids[document.ids.clone()],
-            scores: &self.scores[document.ids.clone()],
-            pieces: &self.encoder.pieces,
-            document,
-            unk,
+        let unk = model.vocabulary().unk();
+        let scores_eos = model.scores_eos();
+        self.encoder.documents[range].iter().map(move |document| {
+            let len = if scores_eos { document.ids.len() } else { document.pieces.len() };
+            ScoredDocument {
+                ids: &self.encoder.ids[document.ids.start..][..len],
+                scores: &self.scores[document.ids.start..][..len],
+                pieces: &self.encoder.pieces,
+                document,
+                unk,
+            }
         })
     }
 
@@ -270,7 +280,7 @@ impl<F: Float> Scorer<F> {
                 state = Some(model.state_after(&ids[ids.len().saturating_sub(reach)..]));
             }
             check_if_undefined(model, &self.scores)?;
-            self.documents(0..documents.len(), vocabulary.unk()).try_for_each(&mut visit)?;
+            self.documents(model, 0..documents.len()).try_for_each(&mut visit)?;
         }
         Ok(())
     }

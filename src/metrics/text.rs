@@ -120,10 +120,10 @@ fn score_chunk<T: Word + ?Sized, F: Float>(
         Ok(())
     })?;
     scorer.score_encoded(model);
-    let unk = model.vocabulary().unk();
     records.iter().try_for_each(|(record, range)| {
-        let documents =
-            &|visit: VisitDocument<'_, F>| scorer.documents(range.clone(), unk).try_for_each(visit);
+        let documents = &|visit: VisitDocument<'_, F>| {
+            scorer.documents(model, range.clone()).try_for_each(visit)
+        };
         visit(Scored { record, documents })
     })
 }

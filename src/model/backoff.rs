@@ -69,6 +69,14 @@ impl<T: Token + ?Sized> Counts<T> {
     ) -> Result<Model<T, F>> {
         self.estimator().run(smoother)?.into_model()
     }
+
+    /// [`estimate`](Self::estimate) in the default precision, so that no type need be named.
+    ///
+    /// # Errors
+    /// As for [`estimate`](Self::estimate).
+    pub fn model(&self, smoother: &(impl Smoother<T> + ?Sized)) -> Result<Model<T>> {
+        self.estimate(smoother)
+    }
 }
 
 impl<T: Token + ?Sized, F: Float> Estimate<T, F> {

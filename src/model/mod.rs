@@ -7,6 +7,7 @@ mod pointers;
 pub(crate) mod rows;
 pub(crate) mod unknown;
 mod unpack;
+pub(crate) mod without_markers;
 
 use ndarray::Array1;
 
@@ -110,13 +111,16 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         self.step(&state, self.vocabulary().query_id(token.as_token())).0.prob()
     }
 
-    /// The natural log of the probability of a whole document, EOS included. See [`Score::total`].
+    /// The natural log of the probability of a whole document, with any EOS. See [`Score::total`].
     fn ln_prob<Via>(&self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Option<f64>
     where
         Self: Sized,
     {
         let mut scores = Vec::new();
-        self.score_batch(&self.vocabulary().query_document(document), &mut scores);
+        self.score_batch(
+            &scored_ids(self, self.vocabulary().query_document(document)),
+            &mut scores,
+        );
         Score::total(&scores)
     }
 
@@ -197,6 +201,12 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         None
     }
 
+    /// Whether the end of a text is scored, as EOS. By default, if the vocabulary
+    /// [has markers](Vocabulary::has_markers).
+    fn scores_eos(&self) -> bool {
+        self.vocabulary().has_markers()
+    }
+
     /// The most tokens of context that a score can depend on, if there is such a limit. A very
     /// long line is then scored in batches; without one, it is scored step by step. A limit that
     /// is too low makes some scores of such lines wrong.
@@ -222,6 +232,17 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     fn check(&self) -> Result<()> {
         Ok(())
     }
+}
+
+/// Documents back to back, without each EOS unless `model` scores it.
+pub(crate) fn scored_ids<T: Token + ?Sized, F: Float>(
+    model: &impl LanguageModel<T, F>,
+    mut ids: Vec<Id>,
+) -> Vec<Id> {
+    if !model.scores_eos() {
+        ids.retain(|&id| id != EOS);
+    }
+    ids
 }
 
 fn best_of<T: Token + ?Sized, F: Float, M: LanguageModel<T, F> + ?Sized>(

@@ -48,6 +48,7 @@ macro_rules! model_behind {
                 fn complete_text(prefix: &str, k: usize)
                     -> Result<Option<Vec<Prediction<F>>>> where T: Word;
                 fn backoff_rows(state: &M::State) -> Option<Box<dyn BackoffRows<F> + '_>>;
+                fn scores_eos() -> bool;
                 fn max_context() -> Option<usize>;
                 fn unknown_penalty() -> f64;
                 fn check() -> Result<()>;

@@ -2,7 +2,7 @@
 
 use super::LanguageModel;
 use crate::float::Float;
-use crate::vocabulary::token::{EOS, Token};
+use crate::vocabulary::token::Token;
 
 /// See [`LanguageModel::unknown_penalty`].
 pub(crate) fn penalty<T: Token + ?Sized, F: Float>(
@@ -17,7 +17,8 @@ pub(crate) fn penalty<T: Token + ?Sized, F: Float>(
     let known = (vocabulary.first()..vocabulary.len() as u32).map(ln_prob);
     let rarest = known.filter(|known| known.is_finite()).fold(f64::INFINITY, f64::min);
     let unk = ln_prob(vocabulary.unk());
-    let has_no_unigrams = rarest.is_infinite() || rarest == unk && ln_prob(EOS) == unk;
+    let is_uniform = || vocabulary.outcomes().all(|id| ln_prob(id) == unk);
+    let has_no_unigrams = rarest.is_infinite() || rarest == unk && is_uniform();
     if has_no_unigrams {
         // Nothing tells how large the class is, so it is taken to be as large as the vocabulary.
         return -(vocabulary.outcomes().len() as f64).ln();

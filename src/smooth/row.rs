@@ -51,6 +51,17 @@ impl<'a> Row<'a> {
         self.tallies().fold(0, u64::saturating_add) as f64 / self.place.run.denominator as f64
     }
 
+    /// How often the context was followed by tokens that a cut-off removed from the counts. The
+    /// library adds this to the weight that a rule reserves.
+    pub fn cut_off(&self) -> f64 {
+        let Place { run, level, parent } = self.place;
+        if !run.is_cut_off || level == 0 {
+            return 0.0;
+        }
+        let missing = self.tallies().fold(run.tallies[level - 1].get(parent), u64::saturating_sub);
+        missing as f64 / run.denominator as f64
+    }
+
     fn tallies(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
         let Place { run, level, parent } = self.place;
         let first = run.trie.levels[level].row(parent).start;

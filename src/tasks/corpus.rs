@@ -8,12 +8,14 @@ use crate::count::counts::Counts;
 use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::formats::container::Kind;
+use crate::formats::vocabulary::Settings;
 use crate::io::input::Input;
+use crate::io::lines::content;
 use crate::io::output::Existing;
 use crate::io::prose::Purpose;
 use crate::metrics::Metrics;
 use crate::model::LanguageModel;
-use crate::text::tokenizer::Tokenizer;
+use crate::weight::Weight;
 
 /// Any number of inputs, which are read in turn. One input converts into it, and an iterator of
 /// inputs collects into it.
@@ -111,12 +113,14 @@ impl Corpus {
         Ok(input)
     }
 
-    /// The path, order and tokenizer of each shard among the next input and those known after it.
-    pub(super) fn shards(&mut self) -> Result<Vec<(PathBuf, usize, Tokenizer)>> {
+    /// The path, order and settings of each shard among the next input and those known after it.
+    pub(super) fn shards(&mut self) -> Result<Vec<(PathBuf, usize, Settings)>> {
         self.fetch()?;
         let mut shards = Vec::new();
         for path in self.known.iter().filter_map(|input| Kind::Counts.path_of(input)) {
-            shards.extend(Counts::peek(&path)?.map(|(order, tokenizer)| (path, order, tokenizer)));
+            shards.extend(
+                Counts::peek_settings(&path)?.map(|(order, settings)| (path, order, settings)),
+            );
         }
         Ok(shards)
     }
@@ -131,6 +135,32 @@ impl Corpus {
             return Err(self.fault(Error::EmptyCorpus.to_string()));
         }
         Ok(documents)
+    }
+
+    /// [`Self::documents`], and the weight of each.
+    pub(super) fn weighted_documents(
+        &mut self,
+        purpose: Purpose,
+    ) -> Result<(Vec<String>, Vec<Weight>)> {
+        let mut documents = Vec::new();
+        let mut weights = Vec::new();
+        while let Some(input) = self.next()? {
+            input.for_each_weighted(purpose, |text, weight| {
+                let lines = text.lines().map(content).filter(|line| !line.is_empty());
+                documents.extend(lines.map(str::to_owned));
+                weights.resize(documents.len(), weight);
+                Ok(())
+            })?;
+        }
+        if documents.is_empty() {
+            return Err(self.fault(Error::EmptyCorpus.to_string()));
+        }
+        Ok((documents, weights))
+    }
+
+    /// Whether an input that is known by now has a weight that is not whole.
+    pub(super) fn has_fractions(&self) -> bool {
+        self.known.iter().any(Input::has_fraction)
     }
 
     /// Held-out documents as one input.

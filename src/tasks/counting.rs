@@ -14,7 +14,9 @@ use crate::formats::container::Kind;
 use crate::io::content::Content;
 use crate::io::input::Input;
 use crate::io::output::{Existing, Output};
+use crate::io::weighting::LineWeights;
 use crate::vocabulary::Vocabulary;
+use crate::weight::Weight;
 
 const DEFAULT_ORDER: usize = 3;
 
@@ -31,6 +33,12 @@ pub struct Counting {
     pub min_count: Option<u64>,
     /// Knows only this many of the most frequent tokens.
     pub max_vocabulary: Option<usize>,
+    /// Has no UNK. A token outside the word list is then an error.
+    pub closed: bool,
+    /// Makes BOS an outcome, as in textbook tables that are square.
+    pub bos_as_outcome: bool,
+    /// Counts no BOS and no EOS; see [`Counts::without_markers`].
+    pub no_markers: bool,
     /// Reads the inputs that are not shards as text counts.
     pub from_text_counts: bool,
     /// The memory budget and the temporary folder.
@@ -105,6 +113,13 @@ impl Counting {
         if self.max_vocabulary == Some(0) {
             return Err(Error::parameter("vocabulary cut", "a size of 0 leaves no token"));
         }
+        let cuts_vocabulary = self.min_count.is_some() || self.max_vocabulary.is_some();
+        if self.closed && cuts_vocabulary {
+            return Err(Error::parameter("--closed", "it leaves no <unk> to cut rare tokens to"));
+        }
+        if self.bos_as_outcome && self.no_markers {
+            return Err(Error::parameter("--bos-as-outcome", "without markers there is no <s>"));
+        }
         corpus.protect(output)?;
         self.word_list.as_mut().map(|list| list.protect(output)).transpose()?;
         let mut plan = self.tokenizing.plan(output)?;
@@ -116,20 +131,23 @@ impl Counting {
             return Err(Error::parameter("--tokenizer", problem));
         }
         let mut counted_order = self.order.unwrap_or(DEFAULT_ORDER);
-        if let Some((_, order, tokenizer)) = shards.first() {
+        if let Some((_, order, settings)) = shards.first() {
             counted_order = *order;
             if !self.tokenizing.is_given() {
-                plan.tokenizer = tokenizer.clone();
+                plan.tokenizer = settings.tokenizer.clone();
             }
+            self.closed |= !settings.open && !cuts_vocabulary && self.word_list.is_none();
+            self.bos_as_outcome |= settings.bos_is_outcome;
+            self.no_markers |= settings.no_markers;
         }
         let order = self.order.unwrap_or(counted_order);
-        for (path, shard_order, tokenizer) in &shards {
+        for (path, shard_order, settings) in &shards {
             if order > *shard_order {
                 let problem =
                     format!("its counts are of order {shard_order}, too low for order {order}");
                 return Err(Error::file(path, problem));
             }
-            check_joinable((counted_order, &plan.tokenizer), (*shard_order, tokenizer))
+            check_joinable((counted_order, &plan.tokenizer), (*shard_order, &settings.tokenizer))
                 .map_err(|error| Error::file(path, error.to_string()))?;
         }
         Ok(ReadyToCount { order, counted_order, plan, corpus, settings: self })
@@ -146,18 +164,24 @@ impl ReadyToCount {
         let Self { counted_order, plan, mut corpus, settings, .. } = self;
         let word_list = settings.word_list.map(Corpus::joined).transpose()?;
         // A BPE reads the text before it is counted, and a pipe can be read only once.
-        let documents = plan.bpe_size.map(|_| corpus.documents(plan.purpose())).transpose()?;
-        let tokenizer = plan.build(documents.as_deref().unwrap_or_default())?;
+        let documents =
+            plan.bpe_size.map(|_| corpus.weighted_documents(plan.purpose())).transpose()?;
+        let (documents, weights) = documents.unwrap_or_default();
+        let tokenizer = plan.build(&documents)?;
         let counter = match word_list {
             Some(list) => {
                 let vocabulary = Vocabulary::from_word_list(list, tokenizer)?;
+                let vocabulary =
+                    if settings.closed { vocabulary.into_closed() } else { vocabulary };
                 SparseCounter::with_vocabulary(counted_order, vocabulary)?
             }
+            None if settings.closed => SparseCounter::closed(counted_order)?.tokenizer(tokenizer),
             None => SparseCounter::new(counted_order)?.tokenizer(tokenizer),
         };
         let mut counter = counter.workspace(settings.workspace);
-        if let Some(text) = documents.map(|documents| documents.join("\n")) {
-            counter.read(Input::from_text(text))?;
+        counter.vocabulary.bos_is_outcome = settings.bos_as_outcome;
+        if !documents.is_empty() {
+            counter.read(as_input(documents, weights))?;
         }
         while let Some(input) = corpus.next()? {
             if settings.from_text_counts && Kind::Counts.path_of(&input).is_none() {
@@ -166,8 +190,13 @@ impl ReadyToCount {
                 counter.read(input)?;
             }
         }
-        let counts = counter.finish().map_err(|error| match error {
+        let counts = counter.finish().and_then(|counts| {
+            let strips = settings.no_markers && counts.vocabulary().has_markers();
+            if strips { counts.without_markers() } else { Ok(counts) }
+        });
+        let counts = counts.map_err(|error| match error {
             Error::EmptyCorpus => corpus.fault(error.to_string()),
+            Error::Parameter { name: "counts", problem } => corpus.fault(problem),
             other => other,
         })?;
         match (settings.min_count, settings.max_vocabulary) {
@@ -175,4 +204,14 @@ impl ReadyToCount {
             (min_count, max_size) => counts.cut_vocabulary(min_count.unwrap_or(0), max_size),
         }
     }
+}
+
+/// Documents that were read ahead, as an input again.
+fn as_input(documents: Vec<String>, weights: Vec<Weight>) -> Input {
+    if weights.iter().all(|&weight| weight == Weight::ONE) {
+        return Input::from_text(documents.join("\n"));
+    }
+    let lines =
+        documents.into_iter().zip(weights).map(|(text, weight)| format!("{text}\t{weight}\n"));
+    Input::from_text(String::from_iter(lines)).line_weights(LineWeights::Last)
 }

@@ -9,10 +9,12 @@ use super::smoothing::{Method, Smoothing};
 use crate::engine::trie::check_order;
 use crate::error::Result;
 use crate::estimate::Estimate;
-use crate::estimate::estimator::check_settings;
+use crate::estimate::estimator::{check_settings, check_takes_fractions};
 use crate::float::Float;
 use crate::formats::arpa::write::no_arpa_form;
 use crate::io::output::Existing;
+use crate::model::backoff::Model;
+use crate::smooth::Smoother;
 
 /// Counting, tuning and estimating. The default is Kneser-Ney of order 3 on words between white
 /// space. See the [module](super) for an example.
@@ -59,6 +61,9 @@ impl Training {
     fn train<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Estimate<str, F>> {
         let Self { counting, mut smoothing, prune } = self;
         let mut smoother = smoothing.build::<F>()?;
+        if corpus.has_fractions() {
+            check_takes_fractions(&smoother)?;
+        }
         // The order of a shard is known only once the corpus has been asked for its first input.
         if let Some(order) = counting.order {
             check_order(order)?;
@@ -75,5 +80,27 @@ impl Training {
             smoother = smoothing.fit(&counts, order, &counts.vocabulary().encode_all(text)?)?;
         }
         counts.estimator().order(order).prune(prune).run(&*smoother)
+    }
+}
+
+impl Model {
+    /// The model of `order` that `smoother` makes of a corpus, in words between white space.
+    ///
+    /// ```
+    /// use tallygram::{KneserNey, LanguageModel, Model};
+    ///
+    /// let model = Model::train("examples/sample.txt", 3, &KneserNey::new())?;
+    /// assert!(model.prob(["the", "train"], "is") > model.prob(["the", "train"], "the"));
+    /// # Ok::<(), tallygram::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Counting::run`] and [`Counts::estimate`](crate::Counts::estimate).
+    pub fn train(
+        corpus: impl Into<Corpus>,
+        order: usize,
+        smoother: &(impl Smoother + ?Sized),
+    ) -> Result<Self> {
+        Counting { order: Some(order), ..Counting::default() }.run(corpus)?.model(smoother)
     }
 }

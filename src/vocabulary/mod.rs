@@ -1,5 +1,6 @@
 //! Tokens become `u32` ids here. Tables and hot loops never see a token.
 
+pub(crate) mod check;
 pub(crate) mod encode;
 pub(crate) mod encoder;
 mod index;
@@ -28,7 +29,7 @@ const UNK: Id = 2;
 /// The tokens a model knows, each with an [`Id`], and the [`Tokenizer`] that finds them in text.
 ///
 /// Ids are [`BOS`], [`EOS`], then UNK if the vocabulary is open, then the tokens in the order in
-/// which they were first given. Every id but BOS is an *outcome*, something a model can predict.
+/// which they were first given. As a rule, every id but BOS is an *outcome*, something a model can predict.
 /// Distributions and dense tables are indexed by id.
 ///
 /// ```
@@ -46,6 +47,7 @@ pub struct Vocabulary<T: Token + ?Sized = str> {
     index: Index,
     open: bool,
     pub(crate) bos_is_outcome: bool,
+    pub(crate) has_markers: bool,
     tokenizer: Tokenizer,
     heap_bytes: usize,
     /// The [`Spell::NAME`] of the tokens, if they are the spellings of another type's.
@@ -99,6 +101,12 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         Self::with_capacity(0, false).listing(tokens)
     }
 
+    /// The same tokens without UNK.
+    pub(crate) fn into_closed(self) -> Self {
+        let closed = Self::of_distinct(self.tokens, false).expect("the tokens are distinct");
+        Self { tokenizer: self.tokenizer, word_list: self.word_list, ..closed }
+    }
+
     /// Makes BOS an outcome too, as in textbook tables that are square.
     #[must_use]
     pub fn with_bos_as_outcome(self) -> Self {
@@ -134,7 +142,18 @@ impl<T: Token + ?Sized> Vocabulary<T> {
 
     /// The ids a model can predict. Their number is the V of the formulas.
     pub fn outcomes(&self) -> std::ops::Range<Id> {
-        (if self.bos_is_outcome { BOS } else { EOS })..self.len() as Id
+        let first = match (self.has_markers, self.bos_is_outcome) {
+            (true, true) => BOS,
+            (true, false) => EOS,
+            (false, _) => EOS + 1,
+        };
+        first..self.len() as Id
+    }
+
+    /// Whether documents were counted between BOS and EOS. If [not](crate::Counts::without_markers),
+    /// the two keep their ids but are no outcomes.
+    pub fn has_markers(&self) -> bool {
+        self.has_markers
     }
 
     /// The id of `token`, if it is known.
@@ -220,6 +239,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
             index: Index::with_capacity(capacity),
             open,
             bos_is_outcome: false,
+            has_markers: true,
             tokenizer,
             heap_bytes: 0,
             spelled_type: None,
@@ -269,6 +289,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     pub(crate) fn subset(&self, keep: impl Fn(Id) -> bool) -> Result<(Self, Vec<Id>)> {
         let mut subset = Self::with_capacity(0, self.open).with_tokenizer(self.tokenizer.clone());
         subset.bos_is_outcome = self.bos_is_outcome;
+        subset.has_markers = self.has_markers;
         let ids = (0..self.len() as Id).map(|id| match self.token(id) {
             Some(token) if keep(id) => subset.insert(token),
             Some(_) => Ok(self.unk()),
@@ -308,6 +329,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         let mut all = Self::with_capacity(0, parts.iter().any(|part| part.open))
             .with_tokenizer(tokenizer.clone());
         all.bos_is_outcome = parts.iter().any(|part| part.bos_is_outcome);
+        all.has_markers = parts.iter().any(|part| part.has_markers);
         let ids = parts.iter().map(|part| all.absorb(part, true)).collect::<Result<_>>()?;
         Ok((all, ids))
     }

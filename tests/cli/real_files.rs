@@ -3,18 +3,37 @@
 use crate::shell::{Shell, rows};
 
 #[test]
-fn incomplete_text_counts_are_refused() {
-    let shell = Shell::new();
+fn text_counts_that_are_cut_off_bare_or_of_one_length_train() {
+    let shell = Shell::with_model();
     let counts = shell.run("count train.txt -o -").out;
-    let lines: Vec<&str> = counts.lines().collect();
-    shell.write("cut", lines[..lines.len() - 9].join("\n"));
-    shell.assert_fails("train cut --from-text-counts -o m.tg", &["cut", "3-grams", "complete"]);
-    shell.write(
-        "bare",
-        Vec::from_iter(counts.lines().filter(|line| !line.contains("s>"))).join("\n"),
-    );
-    shell.assert_fails("train bare --from-text-counts -o m.tg", &["bare", "no </s>"]);
+    let write = |name, keep: fn(&&str) -> bool| {
+        shell.write(name, Vec::from_iter(counts.lines().filter(keep)).join("\n"));
+        shell.run(&format!("train {name} --from-text-counts -o {name}.tg")).err
+    };
+    let whole = shell.perplexity("model.tg");
+
+    assert!(write("cut", |line| !line.contains(' ') || !line.ends_with("\t1")).contains("cut-off"));
+    assert!((whole..1.5 * whole).contains(&shell.perplexity("cut.tg")));
+
+    assert_eq!(write("top", |line| line.split(' ').count() == 3), "");
+    assert!((shell.perplexity("top.tg") - whole).abs() < 1e-4);
+
+    assert_eq!(write("bare", |line| !line.contains("s>")), "");
+    shell.run("train train.txt --no-markers -o direct.tg");
+    assert_eq!(shell.perplexity("bare.tg"), shell.perplexity("direct.tg"));
+
     shell.assert_fails("train cut --from-text-counts --tokenizer bpe -o m.tg", &["--tokenizer"]);
+}
+
+#[test]
+fn an_ngram_without_its_context_is_named_and_the_shard_stays_as_it_was() {
+    let shell = Shell::new();
+    shell.run("count train.txt --order 2 -o all.counts");
+    let before = shell.read("all.counts");
+    shell.write("bad", "rain\t2\nheavy rain\t2\n");
+    let line = "count all.counts bad --from-text-counts -o all.counts";
+    shell.assert_fails(line, &["bad", "'heavy' is not listed"]);
+    assert!(shell.read("all.counts") == before);
 }
 
 #[test]

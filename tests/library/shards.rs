@@ -90,7 +90,7 @@ fn text_counts_read_back_in_any_order_and_at_any_lower_order() {
 
 #[test]
 fn bad_text_counts_are_refused() {
-    assert_refused(read_text_counts("a\t1\nb\t1.5\n", 1), &["line 2", "1.5"]);
+    assert_refused(read_text_counts("a\t1\nb\t-1\n", 1), &["line 2", "-1"]);
     assert_refused(read_text_counts("a <s>\t1\n", 2), &["line 1", "<s>"]);
     assert_refused(read_text_counts(listing(&count("a b", 2)).join("\n"), 3), &["no 3-grams"]);
 }

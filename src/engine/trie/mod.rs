@@ -5,6 +5,7 @@
 //! its *row*. Level 0 is a single row with every id. Counts and weights are further columns in
 //! the same order, kept by the owner of the trie.
 
+pub(crate) mod complete;
 pub(crate) mod link;
 pub(crate) mod retain;
 pub(crate) mod run;
@@ -199,6 +200,19 @@ impl Trie {
     /// How many n-grams of `level` start with BOS. They come first.
     pub(crate) fn starting_with_bos(&self, level: usize) -> usize {
         self.levels[1..=level].iter().fold(1, |end, level| level.starts[end] as usize)
+    }
+
+    /// Every n-gram of the first `order` levels with its index, by level and then in order.
+    pub(crate) fn walk(&self, order: usize) -> impl Iterator<Item = (Vec<Id>, usize)> {
+        (1..=order).flat_map(|len| {
+            let levels = &self.levels[..len];
+            ranges(levels[len - 1].len(), 1 << 12).into_iter().flat_map(move |entries| {
+                let words = ngrams(levels, entries.clone());
+                entries
+                    .enumerate()
+                    .map(move |(at, index)| (words[at * len..][..len].to_vec(), index))
+            })
+        })
     }
 
     /// The index of `ngram` in its level.

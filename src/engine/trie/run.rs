@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::retain::Keep;
 use super::tally::{Tally, TallyBuilder};
 use super::{Trie, ngrams};
-use crate::engine::id::Id;
+use crate::engine::id::{BOS, EOS, Id};
 use crate::error::Result;
 use crate::weight::Weight;
 
@@ -20,6 +21,8 @@ pub(crate) struct Run {
     pub(crate) tallies: Arc<[Tally]>,
     /// What the tallies are divided by to give the counts: 1, or a million if those have fractions.
     pub(crate) denominator: u64,
+    /// Whether what a context has beyond the sum of its row stands for successors that are not listed.
+    pub(crate) is_cut_off: bool,
 }
 
 impl Run {
@@ -28,7 +31,28 @@ impl Run {
             tallies.into_iter().map(TallyBuilder::finish).collect::<Result<_>>()?;
         let lens = trie.levels.iter().map(|level| level.len());
         debug_assert!(lens.eq(tallies.iter().map(|tally| tally.small.len())));
-        Ok(Self { trie: Arc::new(trie), tallies, denominator })
+        Ok(Self { trie: Arc::new(trie), tallies, denominator, is_cut_off: false })
+    }
+
+    /// Whether BOS or EOS occurs.
+    pub(crate) fn has_markers(&self) -> bool {
+        [BOS, EOS].into_iter().any(|id| self.tallies[0].get(id as usize) > 0)
+    }
+
+    /// A copy of the first `order` levels.
+    pub(crate) fn cut_to(&self, order: usize) -> Result<Self> {
+        self.retain(order, &|_, _| true)
+    }
+
+    /// The first `order` levels with only the n-grams to `keep`, which must include every unigram.
+    pub(crate) fn retain(&self, order: usize, keep: &impl Keep) -> Result<Self> {
+        let ids = Vec::from_iter(0..self.trie.levels[0].len() as Id);
+        let trie = Arc::new(self.trie.retain(order, keep, &ids)?);
+        let retain =
+            |level: usize| self.tallies[level].retain(&trie.workspace, |at| keep(level, at));
+        let tallies = (0..order).map(retain).collect::<Result<_>>()?;
+        self.trie.check()?;
+        Ok(Self { trie, tallies, ..*self })
     }
 
     /// The exact count of an n-gram.

@@ -69,6 +69,8 @@ pub(crate) struct Sorter {
     denominator: u64,
     /// That of text and runs.
     pub(crate) total: Total,
+    /// Whether any run was.
+    is_cut_off: bool,
     list: List,
     pending: Vec<PendingRun>,
 }
@@ -82,6 +84,7 @@ impl Sorter {
             weights: Vec::new(),
             denominator: 1,
             total: Total::default(),
+            is_cut_off: false,
             list: List::default(),
             pending: Vec::new(),
         }
@@ -179,6 +182,7 @@ impl Sorter {
         let tallies = (EOS as usize..ids.len()).map(|id| run.tallies[0].get(id));
         let total = multiply(tallies.fold(0, u64::saturating_add), factor)?;
         self.total = self.total.plus(1, Weight::of_parts(total, self.denominator))?;
+        self.is_cut_off |= run.is_cut_off;
         if self.merged_rows_could_overflow(&run, &ids, vocabulary_len) {
             return self.add_as_ngrams(&run, &ids, factor, vocabulary_len);
         }
@@ -208,7 +212,7 @@ impl Sorter {
         factor: u64,
         vocabulary_len: usize,
     ) -> Result<()> {
-        run.for_each(0..run.trie.order(), |ngram, count| {
+        run.for_each(0..run.trie.order().min(self.order), |ngram, count| {
             ngram.iter_mut().for_each(|word| *word = ids[*word as usize]);
             let count = Weight::of_parts(multiply(count, factor)?, self.denominator);
             self.add_ngram(ngram, count, vocabulary_len)
@@ -277,14 +281,15 @@ impl Sorter {
 
     pub(crate) fn finish(mut self, vocabulary_len: usize) -> Result<Run> {
         self.flush(0, vocabulary_len)?;
-        match &self.pending[..] {
+        let run = match &self.pending[..] {
             [PendingRun { run, ids: None, weight: Weight::ONE, .. }]
                 if run.trie.order() == self.order && run.trie.levels[0].len() == vocabulary_len =>
             {
-                Ok(self.pending.remove(0).run)
+                self.pending.remove(0).run
             }
-            pending => self.merge(pending, vocabulary_len),
-        }
+            pending => self.merge(pending, vocabulary_len)?,
+        };
+        Ok(Run { is_cut_off: self.is_cut_off, ..run })
     }
 
     fn merge(&self, pending: &[PendingRun], vocabulary_len: usize) -> Result<Run> {

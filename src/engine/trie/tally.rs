@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::engine::runtime::column::{Column, ColumnBuilder};
+use crate::engine::runtime::column::{Column, ColumnBuilder, ranges};
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::Result;
 use crate::weight::overflow;
@@ -37,6 +37,19 @@ impl Tally {
             LARGE => self.large.get(&index).copied().unwrap_or(LARGE.into()),
             count => count.into(),
         }
+    }
+
+    /// A copy of the counts whose indices are to `keep`.
+    pub(crate) fn retain(
+        &self,
+        workspace: &Workspace,
+        keep: impl Fn(usize) -> bool,
+    ) -> Result<Self> {
+        let mut kept = TallyBuilder::new(workspace, 0);
+        workspace.in_turn(ranges(self.small.len(), workspace.chunk_len()), |range| {
+            kept.push(&Vec::from_iter(range.filter(|&at| keep(at)).map(|at| self.get(at))))
+        })?;
+        kept.finish()
     }
 
     /// Appends the counts in `range` to `out`.

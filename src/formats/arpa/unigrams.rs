@@ -58,6 +58,11 @@ impl Words {
         if !extras.settings.bos_is_outcome {
             weights[BOS as usize][0] = F::neg_infinity();
         }
+        if extras.settings.no_markers {
+            weights[..=EOS as usize]
+                .iter_mut()
+                .for_each(|[ln_prob, _]| *ln_prob = F::neg_infinity());
+        }
         let words = places.iter().enumerate().map(|(id, place)| {
             place.map_or_else(|| markers[id].into(), |at| spellings[at].clone())
         });

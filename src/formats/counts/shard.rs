@@ -15,7 +15,7 @@ use crate::engine::trie::tally::Tally;
 use crate::engine::trie::{Level, MAX_ORDER, Trie};
 use crate::error::{Error, Result};
 use crate::formats::container::{self, Container, Kind};
-use crate::formats::vocabulary::StoredVocabulary;
+use crate::formats::vocabulary::{Settings, StoredVocabulary};
 use crate::io::input::Input;
 use crate::io::output::Output;
 use crate::text::tokenizer::Tokenizer;
@@ -29,6 +29,9 @@ struct Manifest {
     /// From version 2: whether the counts are in millionths.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     fractions: bool,
+    /// From version 2: see [`Run::is_cut_off`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cut_off: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,11 +48,15 @@ impl Counts {
     /// # Errors
     /// If it is a shard that is damaged or of a later version.
     pub fn peek(path: impl AsRef<Path>) -> Result<Option<(usize, Tokenizer)>> {
-        if Kind::of_file(path.as_ref()) != Some(Kind::Counts) {
+        Ok(Self::peek_settings(path.as_ref())?.map(|(order, settings)| (order, settings.tokenizer)))
+    }
+
+    pub(crate) fn peek_settings(path: &Path) -> Result<Option<(usize, Settings)>> {
+        if Kind::of_file(path) != Some(Kind::Counts) {
             return Ok(None);
         }
-        let manifest: Manifest = Container::open(path.as_ref(), Kind::Counts)?.manifest()?;
-        Ok(Some((manifest.levels.len(), manifest.vocabulary.settings.tokenizer)))
+        let manifest: Manifest = Container::open(path, Kind::Counts)?.manifest()?;
+        Ok(Some((manifest.levels.len(), manifest.vocabulary.settings)))
     }
 }
 
@@ -59,9 +66,9 @@ impl<T: Spell + ?Sized> Counts<T> {
     /// # Errors
     /// If the output cannot be written or is refused; see [`Output`].
     pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        let Run { trie, tallies, .. } = &self.run;
+        let Run { trie, tallies, is_cut_off, .. } = &self.run;
         let fractions = self.has_fractions();
-        let version = if fractions { 2 } else { 1 };
+        let version = if fractions || *is_cut_off { 2 } else { self.vocabulary.version() };
         container::write(output.into(), Kind::Counts, version, |sections| {
             let mut store =
                 |column: &[u32]| sections.section(bytemuck::cast_slice(column), &trie.workspace);
@@ -75,7 +82,12 @@ impl<T: Spell + ?Sized> Counts<T> {
             });
             let levels = levels.collect::<Result<_>>()?;
             trie.check()?;
-            Ok(Manifest { vocabulary: self.vocabulary.store(sections)?, levels, fractions })
+            Ok(Manifest {
+                vocabulary: self.vocabulary.store(sections)?,
+                levels,
+                fractions,
+                cut_off: *is_cut_off,
+            })
         })
     }
 
@@ -136,6 +148,7 @@ impl<T: Spell + ?Sized> Counts<T> {
             trie: Arc::new(Trie::new(levels, workspace)),
             tallies: tallies.into(),
             denominator: if manifest.fractions { MILLION } else { 1 },
+            is_cut_off: manifest.cut_off,
         };
         Self::new(vocabulary, run)
     }
@@ -151,7 +164,7 @@ impl SparseCounter {
     pub fn read(&mut self, input: impl Into<Input>) -> Result<()> {
         let mut input = input.into();
         if let Some(path) = Kind::Counts.path_of(&input) {
-            return self.read_shard(&path, input.take_weight()?);
+            return self.read_shard(&path, input.take_weight());
         }
         self.read_text(input)
     }

@@ -10,8 +10,11 @@ use crate::io::input::Input;
 use crate::io::lines::without_mark;
 use crate::io::output::Output;
 use crate::io::reader::TextChunk;
+use crate::text::markers::MARKERS;
 use crate::text::pieces::Pieces;
+use crate::vocabulary::check::check_form;
 use crate::vocabulary::token::{BOS, EOS, Spell, Word};
+use crate::weight::Weight;
 
 impl<T: Spell + ?Sized> Counts<T> {
     /// Writes every n-gram and its count as text that SRILM's `ngram-count -read` takes. That
@@ -57,24 +60,23 @@ impl<T: Spell + ?Sized> Counts<T> {
 }
 
 impl<T: Word + ?Sized> SparseCounter<T> {
-    /// Adds counts in the layout of [`Counts::write_text`], in any order. N-grams longer than
-    /// this counter's order are passed over, and the rest must be complete: those of whole
-    /// lines between `<s>` and `</s>`, with none cut off.
+    /// Adds counts in the layout of [`Counts::write_text`], in any order and from any number of
+    /// inputs, as [`add_ngram`](Self::add_ngram) does. Markers may be in upper case.
     ///
     /// # Errors
-    /// If the input cannot be read, a line is not an n-gram and a whole count, or the counts are
-    /// incomplete. The lines before a fault may have been counted.
+    /// If the input cannot be read, or a line is not an n-gram and a count. The lines before a
+    /// fault may have been counted.
     pub fn read_text_counts(&mut self, input: impl Into<Input>) -> Result<()> {
-        let mut reader = input.into().open()?;
+        let mut input = input.into();
+        let weight = input.take_weight();
+        let mut reader = input.open()?;
         self.know_subwords()?;
         let source = reader.source.clone();
-        let order = self.sorter.order;
         let mut chunk = TextChunk::default();
         let mut pieces = Pieces::default();
         let mut lines = Vec::new();
         let mut ids = Vec::new();
-        // For each length, the total count, and that of the n-grams that end in EOS.
-        let mut totals = vec![[0u128; 2]; order];
+        let mut markers = MarkerCase::default();
         while reader.fill(&mut chunk)? {
             pieces.clear();
             chunk.for_each_record(&source, |record| {
@@ -89,59 +91,52 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 let refuse = |why| Error::line(&*source.name, number, why);
                 let words = fields.start..fields.end - 1;
                 let last = pieces.text(fields.end - 1);
-                let count: u64 =
-                    last.parse().ok().filter(|_| !words.is_empty()).ok_or_else(|| {
+                let count =
+                    last.parse::<Weight>().ok().filter(|_| !words.is_empty()).ok_or_else(|| {
                         refuse(format!(
-                            "expected an n-gram and a whole count, found '{}'",
+                            "expected an n-gram and its count, found '{}'",
                             excerpt(last)
                         ))
                     })?;
-                if words.len() > order || count == 0 {
+                let count = count.times(weight).map_err(|error| refuse(error.to_string()))?;
+                if count == Weight::ZERO || !self.listed().wants(words.len()) {
                     continue;
-                }
-                if words.len() == 1 && ids[words.start] == NEW && !self.grows {
-                    self.missed.add(pieces.text(words.start), count);
                 }
                 for at in words.clone() {
                     if ids[at] == NEW {
-                        ids[at] = match self.vocabulary.word_id(pieces.text(at)) {
+                        let word = markers.lower(pieces.text(at));
+                        if words.len() == 1 && !self.grows {
+                            self.missed.add(word, count.split().0);
+                        }
+                        ids[at] = match self.vocabulary.word_id(word) {
                             marker @ (BOS | EOS) => marker,
-                            _ => admit_word(
-                                &mut self.vocabulary,
-                                self.grows,
-                                pieces.text(at),
-                                refuse,
-                            )?,
+                            _ => admit_word(&mut self.vocabulary, self.grows, word, refuse)?,
                         };
                     }
                 }
                 let ngram = &ids[words];
-                if ngram[1..].contains(&BOS) {
-                    return Err(refuse("<s> can only begin an n-gram".into()));
-                }
-                let [all, ended] = &mut totals[ngram.len() - 1];
-                *all += u128::from(count);
-                *ended += u128::from(count) * u128::from(ngram[ngram.len() - 1] == EOS);
-                self.sorter.add_ngram(ngram, count, self.vocabulary.len())?;
+                check_form(ngram).map_err(|error| refuse(error.to_string()))?;
+                let vocabulary_len = self.vocabulary.len();
+                self.listed().add(ngram, count, vocabulary_len)?;
             }
             charge(&self.vocabulary, &self.sorter)?;
         }
-        // Each n-gram that does not end its line begins one that is a token longer.
-        let expected = |n: usize| totals[n - 2][0] - totals[n - 2][1];
-        let problem = match (2..=order).find(|&n| totals[n - 1][0] != expected(n)) {
-            _ if totals[0][0] > 0 && totals[0][1] == 0 => {
-                "it has no </s>; count lines between <s> and </s>".into()
-            }
-            Some(n) if totals[n - 1][0] == 0 => {
-                format!("it has no {n}-grams; order {order} needs every length up to it")
-            }
-            Some(n) => format!(
-                "its {n}-grams occur {} times, where the shorter ones imply {}; give complete counts",
-                totals[n - 1][0],
-                expected(n)
-            ),
-            None => return Ok(()),
-        };
-        Err(Error::file(&*source.name, problem))
+        Ok(())
+    }
+}
+
+/// Whether a file spells its markers `<S>`, `</S>` and `<UNK>`, as Google's do. The first marker
+/// decides, so in other files those are words.
+#[derive(Default)]
+struct MarkerCase(Option<bool>);
+
+impl MarkerCase {
+    /// `word`, or the marker that it stands for.
+    fn lower<'a>(&mut self, word: &'a str) -> &'a str {
+        let is_upper = !word.contains(|c: char| c.is_ascii_lowercase());
+        match MARKERS.into_iter().find(|marker| marker.eq_ignore_ascii_case(word)) {
+            Some(marker) if *self.0.get_or_insert(is_upper) => marker,
+            _ => word,
+        }
     }
 }
