@@ -81,3 +81,21 @@ fn a_model_opens_from_static_or_owned_bytes() -> Result<()> {
     assert!(cut.is_err_and(|error| error.to_string().contains("cut short")));
     Ok(())
 }
+
+#[test]
+fn the_plain_calls_name_no_type() -> Result<()> {
+    let mut counter = SparseCounter::new(2)?;
+    counter.add_text("rain falls")?;
+    counter.add(["rain", "stops"])?;
+    counter.add_weighted(["rain", "stops"], 2.0)?;
+    let counts = counter.finish()?;
+    assert_eq!(counts.count_of(["rain"]), 4);
+    assert_eq!(format!("{:?}", counts.model(&Mle)?.prob(["rain"], "falls")), "Some(0.25)");
+
+    let mut counter = SparseCounter::new(2)?;
+    counter.add("banana".chars())?;
+    assert_eq!(counter.finish()?.model(&Mle)?.order(), 2);
+
+    let trained = Model::train("../cases/corpus/clean.txt", 3, &KneserNey::new())?;
+    laws::models_agree(&trained, &Model::load("../v1/fast.tg")?, &[BOS])
+}
