@@ -2,6 +2,7 @@
 
 pub(crate) mod estimator;
 pub(crate) mod observe;
+pub(crate) mod repair;
 mod row;
 mod view;
 

@@ -4,7 +4,6 @@ mod bigrams;
 mod entries;
 mod outline;
 pub(crate) mod read;
-mod repair;
 mod section;
 mod unigrams;
 pub(crate) mod write;

@@ -1,24 +1,25 @@
 //! Reading ARPA into an [`Estimate`].
 //!
 //! Each section becomes a level: its entries find their contexts in the levels below, and are
-//! sorted. Entries whose context is missing are set aside for [`super::repair`].
+//! sorted. Entries whose context is missing are set aside for [`repair`].
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::bigrams::Bigrams;
 use super::entries::{Entries, LineNumbers};
 use super::outline::{Header, SectionReader, Title};
-use super::repair::{Strays, duplicate, repair};
 use super::section::Section;
 use super::unigrams::Words;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::{self, ABSENT, Level, Trie};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
+use crate::estimate::repair::{Strays, repair};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
 use crate::io::input::Input;
 use crate::io::reader::TextChunk;
-use crate::vocabulary::token::{BOS, Spell};
+use crate::vocabulary::token::{BOS, Id, Spell};
 
 pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate<T, F>> {
     let mut sections = SectionReader { reader: input.open()?, next: None, has_zeros: false };
@@ -57,7 +58,10 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
                 .filter(|&(at, _)| entries.parents[at] == ABSENT);
             // N-grams such as IRSTLM's "<s> <s>" match in no document.
             lost.filter(|(_, ngram)| !ngram[1..].contains(&BOS)).try_for_each(|(at, ngram)| {
-                strays.add(ngram, entries.weights[at], entries.lines[at], &words, &name)
+                let is_new = strays.add(ngram, entries.weights[at]);
+                is_new
+                    .then_some(())
+                    .ok_or_else(|| duplicate(ngram, entries.lines[at], &words, &name))
             })
         })?;
         let (level, [probs, backoffs]) =
@@ -91,6 +95,14 @@ pub(crate) fn read<T: Spell + ?Sized, F: Float>(input: Input) -> Result<Estimate
         Estimate { vocabulary: Arc::new(vocabulary?), trie, ln_probs, ln_backoffs, origin },
         strays,
         orphans?,
+    )
+}
+
+fn duplicate(ngram: &[Id], line: u64, words: &Words, name: &Path) -> Error {
+    Error::line(
+        name,
+        line,
+        format!("duplicate {}-gram '{}'", ngram.len(), excerpt(&words.spell(ngram))),
     )
 }
 

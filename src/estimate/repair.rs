@@ -1,57 +1,38 @@
-//! Pruned ARPA files, which can list an n-gram without its context or its suffix.
+//! Pruned models, which can list an n-gram without its context or its suffix.
 //!
 //! Each missing n-gram is added with the probability that backing off gives it and a back-off
 //! weight of one. That changes no score, and lets every query stop at the first failed match.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
-use super::unigrams::Words;
+use super::Estimate;
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::sorter::Sorter;
 use crate::engine::trie::union::{Operand, union};
-use crate::error::{Error, Result, excerpt};
-use crate::estimate::Estimate;
+use crate::error::Result;
 use crate::float::Float;
 use crate::vocabulary::token::{Id, Token};
 
-/// Entries whose context is not in the file.
+/// Entries whose context is not listed.
 #[derive(Default)]
-pub(super) struct Strays<F> {
+pub(crate) struct Strays<F> {
     /// Each with its place in `weights`, from 1.
     places: HashMap<Box<[Id]>, u64>,
     weights: Vec<[F; 2]>,
 }
 
 impl<F> Strays<F> {
-    pub(super) fn add(
-        &mut self,
-        ngram: &[Id],
-        weights: [F; 2],
-        line: u64,
-        words: &Words,
-        name: &Path,
-    ) -> Result<()> {
+    /// Adds an entry, and says whether it is new.
+    pub(crate) fn add(&mut self, ngram: &[Id], weights: [F; 2]) -> bool {
         self.weights.push(weights);
-        match self.places.insert(ngram.into(), self.weights.len() as u64) {
-            None => Ok(()),
-            Some(_) => Err(duplicate(ngram, line, words, name)),
-        }
+        self.places.insert(ngram.into(), self.weights.len() as u64).is_none()
     }
 }
 
-pub(super) fn duplicate(ngram: &[Id], line: u64, words: &Words, name: &Path) -> Error {
-    Error::line(
-        name,
-        line,
-        format!("duplicate {}-gram '{}'", ngram.len(), excerpt(&words.spell(ngram))),
-    )
-}
-
 /// Adds `strays` to `listed`, with their prefixes and suffixes, and the suffixes of `orphans`.
-pub(super) fn repair<T: Token + ?Sized, F: Float>(
+pub(crate) fn repair<T: Token + ?Sized, F: Float>(
     listed: Estimate<T, F>,
     strays: Strays<F>,
     orphans: Vec<(usize, usize)>,
@@ -72,7 +53,7 @@ pub(super) fn repair<T: Token + ?Sized, F: Float>(
         (1..ngram.len())
             .try_for_each(|start| sorter.add_ngram(&ngram[start..], 0, vocabulary_len))?;
     }
-    // A stray's count here is its place in `strays.weights`. Zero marks an n-gram that the file lacks,
+    // A stray's count here is its place in `strays.weights`. Zero marks an n-gram that is not listed,
     // whose probability is NaN until it is worked out below.
     let added = sorter.finish(vocabulary_len)?;
 
