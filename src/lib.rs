@@ -108,6 +108,7 @@ pub use crate::metrics::scorer::Scorer;
 pub use crate::model::LanguageModel;
 pub use crate::model::any::AnyModel;
 pub use crate::model::backoff::Model;
+pub use crate::model::entries::Entry;
 pub use crate::model::mixture::{Mixture, MixtureState};
 pub use crate::model::rows::BackoffRows;
 pub use crate::model::without_markers::WithoutMarkers;

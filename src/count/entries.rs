@@ -1,5 +1,7 @@
 //! Counts from their entries, and back.
 
+use std::sync::Arc;
+
 use super::Counter;
 use super::counts::Counts;
 use super::listed::Listed;
@@ -43,12 +45,10 @@ impl<T: Token + ?Sized> Counts<T> {
 
     /// Every n-gram that occurs, with its count: by length, and then by ids.
     pub fn entries(&self) -> impl Iterator<Item = (Vec<Id>, Weight)> + use<'_, T> {
-        let all = self.run.trie.walk(self.order());
-        all.map(|(ngram, index)| {
+        Arc::clone(&self.run.trie).walk().filter_map(|(ngram, index)| {
             let count = self.run.weight(ngram.len() - 1, index);
-            (ngram, count)
+            (count > Weight::ZERO).then_some((ngram, count))
         })
-        .filter(|&(_, count)| count > Weight::ZERO)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod any;
 pub(crate) mod backoff;
+pub(crate) mod entries;
 pub(crate) mod mixture;
 mod pointers;
 pub(crate) mod rows;

@@ -18,7 +18,7 @@ pub(crate) mod tests;
 pub(crate) mod union;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::engine::id::Id;
 use crate::engine::runtime::column::{Column, ColumnBuilder, ranges};
@@ -202,16 +202,14 @@ impl Trie {
         self.levels[1..=level].iter().fold(1, |end, level| level.starts[end] as usize)
     }
 
-    /// Every n-gram of the first `order` levels with its index, by level and then in order.
-    pub(crate) fn walk(&self, order: usize) -> impl Iterator<Item = (Vec<Id>, usize)> {
-        (1..=order).flat_map(|len| {
-            let levels = &self.levels[..len];
-            ranges(levels[len - 1].len(), 1 << 12).into_iter().flat_map(move |entries| {
-                let words = ngrams(levels, entries.clone());
-                entries
-                    .enumerate()
-                    .map(move |(at, index)| (words[at * len..][..len].to_vec(), index))
-            })
+    /// Every n-gram with its index, by level and then in order.
+    pub(crate) fn walk(self: Arc<Self>) -> impl Iterator<Item = (Vec<Id>, usize)> {
+        let parts = self.levels.iter().zip(1..).flat_map(|(level, len)| {
+            ranges(level.len(), 1 << 12).into_iter().map(move |entries| (len, entries))
+        });
+        Vec::from_iter(parts).into_iter().flat_map(move |(len, entries)| {
+            let words = ngrams(&self.levels[..len], entries.clone());
+            entries.enumerate().map(move |(at, index)| (words[at * len..][..len].to_vec(), index))
         })
     }
 
