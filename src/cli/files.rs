@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::options::{DestinationArgs, ModelFile, UsesModel, decoded};
-use super::terminal::Terminal;
+use super::terminal::{Terminal, figure};
 use crate::{Estimate, FileInfo, Float, LanguageModel, Model, Result};
 
 /// Convert between ARPA, native and compact model files
@@ -62,8 +62,10 @@ impl UsesModel for Info {
             ("ngrams", json!(model.ngrams())),
             ("total_ngrams", json!(total)),
             ("method", json!(model.method())),
+            ("discounts", json!(model.discounts())),
             ("tokenizer", json!(vocabulary.tokenizer().to_string())),
             ("open_vocabulary", json!(vocabulary.is_open())),
+            ("markers", json!(vocabulary.has_markers())),
             ("notices", json!(model.notices())),
         ];
         if let Some(file) = native {
@@ -85,10 +87,22 @@ impl UsesModel for Info {
         terminal.print_fields(
             fields
                 .into_iter()
-                .map(|(name, value)| (name, plain(&value)))
+                .flat_map(|(name, value)| match name {
+                    "discounts" => discount_lines(model.discounts()),
+                    _ => vec![(name, plain(&value))],
+                })
                 .filter(|(_, text)| !text.is_empty()),
         )
     }
+}
+
+/// A line for each order, of which the first is labelled.
+fn discount_lines(discounts: &[Vec<f64>]) -> Vec<(&'static str, String)> {
+    let line = |(discounts, n): (&Vec<f64>, usize)| {
+        let figures = Vec::from_iter(discounts.iter().map(|&discount| figure(Some(discount))));
+        (if n == 1 { "discounts" } else { "" }, format!("order {n}: {}", figures.join(" ")))
+    };
+    discounts.iter().zip(1..).map(line).collect()
 }
 
 fn plain(value: &Value) -> String {

@@ -146,6 +146,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let Counts { run, vocabulary, .. } = self.counts;
         let mut ln_probs = Vec::new();
         let mut ln_backoffs = Vec::new();
+        let mut discounts = Vec::new();
         let mut notices = Notices::default();
         let mut lower: Column<f64> = Vec::new().into();
         for level in 0..self.order {
@@ -158,6 +159,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             }
             let smoothed =
                 if level == 0 { self.unigrams(&plan)? } else { self.level(&plan, &lower)? };
+            discounts.push(plan.rule.discounts);
             lower = smoothed.probs;
             ln_probs.push(smoothed.ln_probs);
             if level > 0 {
@@ -167,6 +169,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let origin = Origin {
             method: smoother.name(),
             notices: notices.lines(),
+            discounts: if discounts.iter().all(Vec::is_empty) { Vec::new() } else { discounts },
             seen_contexts_only: smoother.unseen() == Unseen::Undefined,
         };
         let whole = Estimate {

@@ -47,6 +47,8 @@ pub struct Estimate<T: Token + ?Sized = str, F: Float = f32> {
 pub(crate) struct Origin {
     pub(crate) method: String,
     pub(crate) notices: Vec<String>,
+    /// For each order, or for none.
+    pub(crate) discounts: Vec<Vec<f64>>,
     /// Whether only the full contexts that were seen have a distribution, as under MLE.
     pub(crate) seen_contexts_only: bool,
 }

@@ -23,6 +23,8 @@ pub(super) struct Manifest {
 pub(super) struct StoredOrigin {
     method: String,
     notices: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    discounts: Vec<Vec<f64>>,
     #[serde(rename = "partial")]
     seen_contexts_only: bool,
 }
@@ -79,7 +81,7 @@ macro_rules! mirror {
     };
 }
 
-mirror!(StoredOrigin, Origin: method, notices, seen_contexts_only);
+mirror!(StoredOrigin, Origin: method, notices, discounts, seen_contexts_only);
 mirror!(StoredShape, Shape: ngrams, levels, bos_slots, links);
 mirror!(StoredFastLevel, FastShape: at, slots, word_bits, start_bits);
 mirror!(StoredCompactLevel, CompactLevel:

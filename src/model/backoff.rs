@@ -149,6 +149,12 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         &self.origin.notices
     }
 
+    /// What the smoother took off a count of 1, 2 and so on, at each order from 1. It is empty if
+    /// the smoother has no discounts, and for a model from ARPA or from other models.
+    pub fn discounts(&self) -> &[Vec<f64>] {
+        &self.origin.discounts
+    }
+
     /// How the table is laid out.
     pub fn layout(&self) -> Layout {
         self.table.layout()

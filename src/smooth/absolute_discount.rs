@@ -49,12 +49,13 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for AbsoluteDiscount {
         let [once, twice] = [1, 2].map(|count| order.with_count(count) as f64);
         let estimate = (once > 0.0 && twice > 0.0).then(|| once / (once + 2.0 * twice));
         let chosen = self.discount.or(estimate);
-        let discount = F::of(chosen.unwrap_or(0.5));
+        let recorded = [chosen.unwrap_or(0.5)];
+        let discount = F::of(recorded[0]);
         let rule = Rule::interpolated(move |_, kept: &mut [F]| {
             kept.iter_mut().for_each(|count| *count = *count - discount);
             discount * F::of_count(kept.len() as u64)
         });
-        Ok(rule.notice(
+        Ok(rule.discounts(recorded).notice(
             chosen.is_none().then_some("the counts give no discount, so it falls back to 0.5"),
         ))
     }

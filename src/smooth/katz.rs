@@ -76,6 +76,7 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Katz {
             Some(_) => None,
         };
         let discounts = found.unwrap_or_else(|| vec![0.5; self.threshold as usize]);
+        let recorded = discounts.clone();
         let weigh = move |row: &Row<'_>, kept: &mut [F]| {
             let mut reserved = 0.0;
             for (kept, &count) in kept.iter_mut().zip(row.counts) {
@@ -86,7 +87,7 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Katz {
             F::of(if reserved > 0.0 { reserved } else { 1.0 })
         };
         let rule = if order.n() == 1 { Rule::interpolated(weigh) } else { Rule::backed_off(weigh) };
-        Ok(rule.notice(notice))
+        Ok(rule.discounts(recorded).notice(notice))
     }
 
     /// Below the threshold, Good-Turing can leave a count less than a lower one.

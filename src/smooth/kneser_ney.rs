@@ -86,7 +86,7 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for KneserNey {
             F::of(reserved)
         });
         let notice = "the counts give no discounts, so they fall back to 0.5, 1 and 1.5";
-        Ok(rule.notice(chosen.is_none().then_some(notice)))
+        Ok(rule.discounts(discounts).notice(chosen.is_none().then_some(notice)))
     }
 
     fn counts(&self) -> CountKind {

@@ -149,18 +149,25 @@ pub struct Rule<'a, F> {
     pub(crate) weigh: Weigh<'a, F>,
     pub(crate) interpolates: bool,
     pub(crate) notice: Option<String>,
+    pub(crate) discounts: Vec<f64>,
 }
 
 impl<'a, F: Float> Rule<'a, F> {
     /// A rule whose reserved weight is shared among all outcomes, as the lower order shares it.
     pub fn interpolated(weigh: impl Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a) -> Self {
-        Self { weigh: Box::new(weigh), interpolates: true, notice: None }
+        Self { weigh: Box::new(weigh), interpolates: true, notice: None, discounts: Vec::new() }
     }
 
     /// A rule whose reserved weight goes only to the outcomes that keep none. If the lower order
     /// gives those no probability, the reserve is dropped.
     pub fn backed_off(weigh: impl Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a) -> Self {
         Self { interpolates: false, ..Self::interpolated(weigh) }
+    }
+
+    /// Has the model record what this order takes off a count of 1, 2 and so on, for its user to see.
+    #[must_use]
+    pub fn discounts(self, discounts: impl Into<Vec<f64>>) -> Self {
+        Self { discounts: discounts.into(), ..self }
     }
 
     /// Has the model tell its user something about this order, such as a fallback.

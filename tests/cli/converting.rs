@@ -38,3 +38,18 @@ fn info_describes_native_and_arpa_files() {
     assert_eq!(native["bytes"], shell.read("model.tg").len());
     assert_mentions(&shell.run("info model.tg").out, &["kneser-ney", "whitespace", "1066"]);
 }
+
+#[test]
+fn info_shows_the_discounts_that_were_estimated() {
+    let shell = Shell::new();
+    shell.write("toy.txt", "a b\na b\na c");
+    shell.run("train toy.txt --order 2 --smoother absolute-discount -o toy.tg");
+    // Of the bigrams, two occur once and two twice. Of the unigrams, one does each.
+    assert_eq!(
+        shell.json("info toy.tg")["discounts"],
+        serde_json::json!([[1.0 / 3.0], [1.0 / 3.0]])
+    );
+    shell.run("train train.txt -o model.tg");
+    let shown = shell.run("info model.tg").out;
+    assert!(shown.contains("order 3: 0.849119 1.03932 1.88245"), "lmplz has others: {shown}");
+}
