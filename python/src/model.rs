@@ -154,7 +154,7 @@ impl Model {
     }
 
     fn __contains__(&self, token: &str) -> bool {
-        self.words().token(self.words().word_id(token)).is_some()
+        self.words().token(self.words().shown_id(token)).is_some()
     }
 
     /// The tokens of `text`, as the model cuts it.
@@ -258,7 +258,7 @@ impl Model {
         let vocabulary = self.words();
         with_model!(&self.inner, |model| {
             let best = model.predict(prefix, k, complete).or_raise()?;
-            Ok(best.iter().map(|p| (vocabulary.spell(p.id).into(), p.prob().as_f64())).collect())
+            Ok(best.iter().map(|p| (vocabulary.show(p.id), p.prob().as_f64())).collect())
         })
     }
 

@@ -94,7 +94,7 @@ impl Predict {
     fn answer<F: Float>(&self, model: &Model<str, F>, prefix: &str) -> Result<String> {
         let mut rows = String::new();
         for prediction in model.predict(prefix, self.top.get(), self.complete)? {
-            push_token(&mut rows, &model.vocabulary().spell(prediction.id));
+            push_token(&mut rows, &model.vocabulary().show(prediction.id));
             rows.extend([
                 "\t",
                 zmij::Buffer::new().format(prediction.prob().as_f64() as f32),

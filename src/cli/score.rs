@@ -157,6 +157,7 @@ impl UsesModel for Score {
 
 impl Score {
     fn score<F: Float>(&self, model: &(impl LanguageModel<str, F> + Sync)) -> Result<()> {
+        let tokenizer = model.vocabulary().tokenizer();
         let end_alone = model.step(&model.start(), EOS).0;
         let write_row = |record: Scored<'_, F>, row: &mut String, flush: Flush<'_, String>| {
             let mut metrics = record.added_to(Measure::new(Metrics::new()))?.metrics;
@@ -175,9 +176,9 @@ impl Score {
                 push_token_column(row, "</s>", end_alone);
             } else if self.tokens {
                 record.for_each_document(|document| {
-                    document
-                        .tokens()
-                        .for_each(|(token, score)| push_token_column(row, token, score));
+                    document.tokens().for_each(|(token, score)| {
+                        push_token_column(row, &tokenizer.show(token), score)
+                    });
                     flush(row)
                 })?;
             }

@@ -175,6 +175,20 @@ impl Tokenizer {
         })
     }
 
+    /// A token as people read it. That is its spelling, except that a byte-level subword such as
+    /// `ĠÐ´Ð°` is the text ` да`, with a byte that is no whole character written like `<0xD0>`.
+    pub fn show<'a>(&self, token: &'a str) -> Cow<'a, str> {
+        match &self.unit {
+            Unit::Subword(subword) => subword.show(token).map_or(token.into(), Cow::Owned),
+            _ => token.into(),
+        }
+    }
+
+    /// The spelling of the token that is [shown](Self::show) as `text`, if that differs.
+    pub(crate) fn spelling_of(&self, text: &str) -> Option<String> {
+        if let Unit::Subword(subword) = &self.unit { subword.spell(text) } else { None }
+    }
+
     /// For the start of a line and its `tokens`: how many are finished, and the spelling typed
     /// so far of the next. The start of one subword can itself be cut into several.
     pub(crate) fn unfinished(&self, prefix: &str, tokens: &[String]) -> Result<(usize, String)> {

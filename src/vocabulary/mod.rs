@@ -346,6 +346,24 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
         self.token(id).map_or(MARKERS[id.min(UNK) as usize].into(), T::spell)
     }
 
+    /// An id as people read it: its spelling as the tokenizer [shows](Tokenizer::show) it.
+    pub fn show(&self, id: Id) -> String {
+        self.tokenizer.show(&self.spell(id)).into_owned()
+    }
+
+    /// The id that is [shown](Self::show) as `text`, or else the one that is spelled so, or
+    /// [`unk`](Self::unk). Strings are then read as by [`word_id`](Vocabulary::word_id).
+    pub fn shown_id(&self, text: &str) -> Id {
+        let subword = self.tokenizer.spelling_of(text).and_then(|spelling| T::parse(&spelling));
+        let marker = || [BOS, EOS].into_iter().find(|&id| MARKERS[id as usize] == text);
+        let spelled = || T::parse(text).map(|token| self.query_id(token.borrow()));
+        subword
+            .and_then(|token| self.get(token.borrow()))
+            .or_else(spelled)
+            .or_else(marker)
+            .unwrap_or(self.unk())
+    }
+
     /// The ids of the tokens whose spelling starts with `prefix`.
     pub(crate) fn starting_with(&self, prefix: &str) -> &[Id] {
         let ids = self.alphabetical.get_or_init(|| {

@@ -62,3 +62,14 @@ fn an_undefined_prompt_or_prefix_is_an_error() {
     three_lines().assert_fails("sample mle.tg --prompt walrus", &["no distribution"]);
     three_lines().assert_fails("predict mle.tg walrus", &["no distribution"]);
 }
+
+#[test]
+#[cfg(feature = "subword")]
+fn byte_level_subwords_are_shown_as_text() {
+    let shell = Shell::new();
+    shell.write("ru.txt", "может быть так\nможет быть иначе\n".repeat(5));
+    shell.run("train ru.txt --tokenizer bpe --bpe-size 300 -o ru.tg");
+    assert!(shell.run("predict ru.tg может --top 1").out.starts_with("␠быть\t"));
+    let scored = shell.pipe("может быть €", "score ru.tg --tokens").out;
+    assert!(scored.contains("\t␠быть -") && scored.contains("\t<0xE2> -"), "{scored}");
+}

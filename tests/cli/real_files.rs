@@ -74,5 +74,5 @@ fn completion_takes_the_whole_partial_word_under_subwords() {
     let shell = Shell::new();
     shell.run("train train.txt --tokenizer bpe -o m.tg");
     let best = shell.run("predict m.tg 'the rive' --complete --top 1").out;
-    assert_eq!(rows(&best)[0][0], "Ġriver");
+    assert_eq!(rows(&best)[0][0], "␠river");
 }

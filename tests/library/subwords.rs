@@ -127,3 +127,15 @@ fn a_bpe_is_learned_from_text_without_spaces() {
     let tokens = tokenizer.tokenize(&text).unwrap();
     assert!(2 * tokens.len() < text.len() && tokenizer.join(&tokens).unwrap() == text);
 }
+
+#[test]
+fn every_subword_is_found_again_from_the_text_that_shows_it() {
+    let lines = ["может быть <так>", "caf\u{e9} \u{120} \u{ad}\t\u{7f}"].repeat(3);
+    let tokenizer = Tokenizer::default().train_bpe(&lines, 300).unwrap();
+    let counts = count_with(tokenizer, &lines.join("\n"), 1);
+    let vocabulary = counts.vocabulary();
+    for id in 0..vocabulary.len() as Id {
+        assert_eq!(vocabulary.shown_id(&vocabulary.show(id)), id);
+    }
+    assert_eq!(vocabulary.show(vocabulary.id("ĠÐ±ÑĭÑĤÑĮ")), " быть");
+}

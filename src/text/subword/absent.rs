@@ -37,6 +37,14 @@ impl Subword {
         needs_feature()
     }
 
+    pub(super) fn show(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    pub(super) fn spell(&self, _: &str) -> Option<String> {
+        None
+    }
+
     pub(super) fn join(&self, _: &[&str]) -> Result<String> {
         needs_feature()
     }

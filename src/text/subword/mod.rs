@@ -1,5 +1,6 @@
 //! Subword tokenizers, on the Hugging Face `tokenizers` crate.
 
+mod byte_level;
 mod learn;
 mod library;
 
@@ -22,13 +23,16 @@ pub(crate) struct Subword {
     /// How the tokenizer spells its own unknown token.
     pub(super) unknown: Option<String>,
     by_word: bool,
+    is_byte_level: bool,
 }
 
 impl Subword {
     pub(crate) fn parse(json: Arc<str>) -> Result<Self, tokenizers::Error> {
         let (library, unknown) = Library::parse(&json)?;
         let by_word = library.is_quicker_by_word();
-        Ok(Self { json, library: Arc::new(library), unknown, by_word })
+        // Only a byte-level decoder makes a multiplication sign of these two letters.
+        let is_byte_level = library.decode(vec!["ÃĹ".into()]).is_ok_and(|text| text == "×");
+        Ok(Self { json, library: Arc::new(library), unknown, by_word, is_byte_level })
     }
 
     pub(super) fn read(path: &Path) -> Result<Self> {
@@ -82,6 +86,16 @@ impl Subword {
         }
         pieces.memo = memo;
         Ok(())
+    }
+
+    /// The text of `subword`, unless its spelling is readable as it is.
+    pub(super) fn show(&self, subword: &str) -> Option<String> {
+        self.is_byte_level.then(|| byte_level::show(subword))?
+    }
+
+    /// The reverse of [`Self::show`].
+    pub(super) fn spell(&self, text: &str) -> Option<String> {
+        self.is_byte_level.then(|| byte_level::spell(text))
     }
 
     pub(super) fn join(&self, tokens: &[&str]) -> Result<String> {
