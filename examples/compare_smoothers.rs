@@ -1,29 +1,37 @@
-//! Trains on 75% of a corpus, and prints each smoother's perplexity on the rest.
+//! Trains every built-in smoother and one of our own on 75% of a corpus, and prints their
+//! perplexities on the rest.
 //!
-//! `cargo run --example compare_smoothers [CORPUS]`
+//! `cargo run --example compare_smoothers [CORPUS] [PLOT.svg]`
 
-use tallygram::compare::Comparison;
-use tallygram::{Input, Split};
+use tallygram::compare::{self, Comparison};
+use tallygram::smooth::{Order, Rule};
+use tallygram::{Input, Output, Result, Smoother, Split};
 
-fn main() -> tallygram::Result<()> {
-    let sample = || Input::from_text(include_str!("sample.txt"));
-    let corpus = std::env::args_os().nth(1).map_or_else(sample, Input::from);
-    let parts = Split::new().apply(corpus.documents()?)?;
+/// Every context reserves the weight of this many tokens for the shorter one.
+struct Dirichlet(f32);
 
-    println!("order  {:18}{:>12}{:>12}{:>8}", "smoother", "perplexity", "mean line", "unseen");
-    for row in Comparison::new().orders([1, 2, 3]).run(&parts.train, &parts.test)? {
-        let corpus = short(row.metrics.perplexity());
-        let mean_line = short(row.metrics.mean_line_perplexity());
-        let unseen = 100.0 * row.unseen_ngrams;
-        println!("{:5}  {:18}{corpus:>12}{mean_line:>12}{unseen:7.1}%", row.order, row.smoother);
+impl Smoother for Dirichlet {
+    fn name(&self) -> String {
+        format!("dirichlet (mu {})", self.0)
     }
-    Ok(())
+
+    fn rule(&self, _: &Order<'_, str>) -> Result<Rule<'_, f32>> {
+        Ok(Rule::interpolated(|_row, _kept| self.0))
+    }
 }
 
-/// MLE's figures are huge, because each impossible token counts as 1e-50.
-fn short(perplexity: Option<f64>) -> String {
-    match perplexity.unwrap_or(f64::NAN) {
-        huge if huge >= 1e6 => format!("{huge:.2e}"),
-        usual => format!("{usual:.1}"),
+fn main() -> Result<()> {
+    let mut arguments = std::env::args_os().skip(1);
+    let sample = || Input::from_text(include_str!("sample.txt"));
+    let corpus = arguments.next().map_or_else(sample, Input::from);
+    let name = corpus.name().display().to_string();
+    let parts = Split::new().apply(corpus.documents()?)?;
+
+    let comparison = Comparison::new().orders([1, 2, 3]).smoother("dirichlet", Dirichlet(10.0));
+    let outcomes = comparison.run(&parts.train, &parts.test)?;
+    print!("{}", compare::table(&outcomes));
+    if let Some(path) = arguments.next() {
+        Output::from(path).write_text(&compare::plot(&name, &outcomes))?;
     }
+    Ok(())
 }

@@ -59,6 +59,7 @@ mod estimate;
 mod model;
 
 mod dense;
+pub mod inspect;
 pub mod laws;
 pub mod metrics;
 mod sample;

@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::options::{Reading, TokenizingArgs};
-use super::paths::output;
-use super::plot::plot;
+use super::paths::{check_picture, output};
 use super::terminal::Terminal;
-use crate::compare::{Comparison, FLOOR, Outcome};
-use crate::io::content::Content;
+use crate::Result;
+use crate::compare::{Comparison, plot, table};
 use crate::tasks::Corpus;
-use crate::{Error, Result};
 
 /// Compare every smoother at several orders on held-out text
 #[derive(Args)]
@@ -60,14 +58,7 @@ impl Compare {
         let mut test = self.reading.optional(self.test.as_deref())?;
         let picture = self.plot.as_deref().map(|path| output(path).force(self.force));
         if let Some(picture) = &picture {
-            if picture.name().extension().is_some_and(|ending| !ending.eq_ignore_ascii_case("svg"))
-            {
-                let problem = "the picture is SVG; use a name ending in .svg";
-                return Err(Error::parameter("--plot", problem));
-            }
-            let existing = picture.existing().into();
-            test.iter_mut().chain([&mut corpus]).try_for_each(|text| text.protect(&existing))?;
-            picture.check_for(Content::Plot)?;
+            check_picture(picture, test.iter_mut().chain([&mut corpus]))?;
         }
         let comparison = Comparison::new().orders(&*self.orders).seed(self.seed);
         let comparison = comparison.test_ratio(self.test_ratio);
@@ -78,50 +69,4 @@ impl Compare {
         }
         if self.json { terminal.print_json(&outcomes) } else { terminal.print(&table(&outcomes)) }
     }
-}
-
-fn table(outcomes: &[Outcome]) -> String {
-    let short = |value: Option<f64>| match value.unwrap_or(f64::NAN) {
-        value if value < 1e6 => format!("{value:.1}"),
-        value => format!("{value:.2e}"),
-    };
-    let first = &outcomes[0].metrics;
-    let trained = outcomes[0].trained_lines;
-    let mut text = format!(
-        "Trained on {trained} lines, tested on {} ({} tokens, {} unknown). Lower is better.\n",
-        first.lines(),
-        first.tokens(),
-        first.oov(),
-    );
-    for same in outcomes.chunk_by(|a, b| a.order == b.order) {
-        let title =
-            format!("order {}, {:.1}% unseen", same[0].order, 100.0 * same[0].unseen_ngrams);
-        let row = |name: &str, cells: [&str; 4]| {
-            format!("{name:24}{:>12}{:>14}{:>12}{:>11}\n", cells[0], cells[1], cells[2], cells[3])
-        };
-        text += "\n";
-        text += &row(&title, ["perplexity", "known tokens", "mean line", "bits/byte"]);
-        for Outcome { smoother, metrics, notices, .. } in same {
-            let floored =
-                if metrics.zero_probability() + metrics.undefined() > 0 { " *" } else { "" };
-            let name =
-                format!("  {smoother}{floored}{}", if notices.is_empty() { "" } else { " +" });
-            let figures = [
-                metrics.perplexity(),
-                metrics.perplexity_excluding_oov(),
-                metrics.mean_line_perplexity(),
-            ]
-            .map(short);
-            let bits = format!("{:.3}", metrics.bits_per_byte().unwrap_or(f64::NAN));
-            text += &row(&name, [&figures[0], &figures[1], &figures[2], &bits]);
-        }
-    }
-    text += "\nunseen: the share of the test n-grams that training never saw\n";
-    if text.contains(" *") {
-        text += &format!("* gives some tokens no probability, which counts as {FLOOR:e}\n");
-    }
-    if text.contains(" +") {
-        text += "+ its discounts fell back at some order; --json says how\n";
-    }
-    text
 }

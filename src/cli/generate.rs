@@ -6,8 +6,9 @@ use clap::Args;
 
 use super::options::{ModelFile, UsesModel};
 use super::paths::{input, output};
-use super::score::{push_number, push_token};
+use super::score::push_number;
 use super::terminal::Terminal;
+use crate::inspect::page::visible;
 use crate::io::content::Content;
 use crate::{Error, Float, LanguageModel, Model, Result, Sampler};
 
@@ -94,7 +95,7 @@ impl Predict {
     fn answer<F: Float>(&self, model: &Model<str, F>, prefix: &str) -> Result<String> {
         let mut rows = String::new();
         for prediction in model.predict(prefix, self.top.get(), self.complete)? {
-            push_token(&mut rows, &model.vocabulary().show(prediction.id));
+            rows.push_str(&visible(&model.vocabulary().show(prediction.id)));
             rows.extend([
                 "\t",
                 zmij::Buffer::new().format(prediction.prob().as_f64() as f32),

@@ -7,7 +7,6 @@ mod files;
 mod generate;
 mod options;
 mod paths;
-mod plot;
 mod reshape;
 mod score;
 mod smoothing;

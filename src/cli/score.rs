@@ -8,6 +8,7 @@ use clap::{ArgGroup, Args};
 use super::options::{DocumentArgs, ModelFile, Reading, UsesModel};
 use super::paths::{input, output};
 use super::terminal::{Terminal, figure};
+use crate::inspect::page::visible;
 use crate::io::content::Content;
 use crate::io::prose::Purpose;
 use crate::metrics::measure::Measure;
@@ -117,21 +118,9 @@ pub(super) fn push_number(row: &mut String, value: Option<f64>) {
     row.push_str(zmij::Buffer::new().format(rounded + 0.0));
 }
 
-/// Appends a token so that it stays within its column.
-pub(super) fn push_token(row: &mut String, token: &str) {
-    match token.contains(|c: char| c.is_ascii_whitespace() || c.is_ascii_control()) {
-        true => row.extend(token.chars().map(|c| match c {
-            // Unicode's pictures of control characters and the space.
-            '\0'..=' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),
-            _ => c,
-        })),
-        false => row.push_str(token),
-    }
-}
-
 fn push_token_column<F: Float>(row: &mut String, token: &str, score: crate::Score<F>) {
     row.push('\t');
-    push_token(row, token);
+    row.push_str(&visible(token));
     row.push(' ');
     push_number(row, score.log10_prob());
     row.extend([" ", itoa::Buffer::new().format(score.order())]);

@@ -1,4 +1,4 @@
-//! The built-in smoothers side by side, at several orders, on one split of a corpus.
+//! The built-in smoothers and your own side by side, at several orders, on one split of a corpus.
 //!
 //! ```
 //! use tallygram::{Input, Split, compare::Comparison};
@@ -13,9 +13,17 @@
 //! # Ok::<(), tallygram::Error>(())
 //! ```
 
+mod plot;
+mod report;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::plot::plot;
+pub use self::report::{html, table};
 use crate::count::Counter;
 use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
@@ -46,6 +54,7 @@ pub struct Comparison {
     tokenizer: Tokenizer,
     seed: u64,
     test_ratio: f64,
+    added: Vec<Named>,
 }
 
 /// One smoother at one order.
@@ -70,11 +79,31 @@ pub struct Outcome {
     pub notices: Vec<String>,
 }
 
-type Named = (&'static str, Box<dyn Smoother + Send + Sync>);
+impl Outcome {
+    /// Whether some token had no probability, so that the figures rest on the floor.
+    fn is_floored(&self) -> bool {
+        self.metrics.zero_probability() + self.metrics.undefined() > 0
+    }
+}
+
+#[derive(Clone)]
+struct Named(&'static str, Arc<dyn Smoother + Send + Sync>);
+
+impl std::fmt::Debug for Named {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl Default for Comparison {
     fn default() -> Self {
-        Self { orders: vec![1, 2, 3], tokenizer: Tokenizer::default(), seed: 0, test_ratio: 0.25 }
+        Self {
+            orders: vec![1, 2, 3],
+            tokenizer: Tokenizer::default(),
+            seed: 0,
+            test_ratio: 0.25,
+            added: Vec::new(),
+        }
     }
 }
 
@@ -88,6 +117,22 @@ impl Comparison {
     #[must_use]
     pub fn orders(self, orders: impl Into<Vec<usize>>) -> Self {
         Self { orders: orders.into(), ..self }
+    }
+
+    /// Adds a smoother of your own after the built-in ones. It has no row at an order that it
+    /// refuses. A `name` that is a `String` is kept until the program ends.
+    #[must_use]
+    pub fn smoother(
+        mut self,
+        name: impl Into<Cow<'static, str>>,
+        smoother: impl Smoother + Send + Sync + 'static,
+    ) -> Self {
+        let name = match name.into() {
+            Cow::Borrowed(name) => name,
+            Cow::Owned(name) => name.leak(),
+        };
+        self.added.push(Named(name, Arc::new(smoother)));
+        self
     }
 
     /// The tokenizer. A BPE should be learned from the training part only.
@@ -161,8 +206,8 @@ impl Comparison {
     /// order.
     ///
     /// # Errors
-    /// If an order is out of range, `train` is too small to hold lines out for tuning, or `test`
-    /// is empty.
+    /// If an order is out of range, `train` is too small to hold lines out for tuning, `test`
+    /// is empty, or an added smoother fails or has the name of another.
     pub fn run(&self, train: &[impl AsRef<str>], test: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
         let orders = self.sorted_orders()?;
         let highest = orders[orders.len() - 1];
@@ -190,7 +235,7 @@ impl Comparison {
         let trained_lines = train.len();
         let outcomes = orders.par_iter().map(|&order| {
             let unseen_ngrams = unseen_share(&counts, &test_ids, order);
-            let evaluate = |(smoother, rule): Named| {
+            let evaluate = |Named(smoother, rule)| {
                 let model = counts.estimator().order(order).run(&*rule)?.into_model()?;
                 let mut metrics = Metrics::with_floor(FLOOR)?;
                 metrics.read(&model, Input::from_text(&*test))?;
@@ -206,25 +251,34 @@ impl Comparison {
                     notices,
                 })
             };
-            smoothers(&most, order, &held_out)?
-                .into_par_iter()
-                .map(evaluate)
-                .collect::<Result<Vec<_>>>()
+            let mut smoothers = built_in(&most, order, &held_out)?;
+            let suits = |named: &Named, order| counts.estimator().order(order).suits(&named.1);
+            for named in &self.added {
+                if smoothers.iter().any(|other| other.0 == named.0) {
+                    let problem = format!("two are called '{}'; give each its own name", named.0);
+                    return Err(Error::parameter("smoother", problem));
+                }
+                // One that suits no order is run all the same, for its error.
+                if suits(named, order) || !orders.iter().any(|&order| suits(named, order)) {
+                    smoothers.push(named.clone());
+                }
+            }
+            smoothers.into_par_iter().map(evaluate).collect::<Result<Vec<_>>>()
         });
         Ok(outcomes.collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
-fn smoothers(counts: &Counts, order: usize, held_out: &[Id]) -> Result<Vec<Named>> {
+fn built_in(counts: &Counts, order: usize, held_out: &[Id]) -> Result<Vec<Named>> {
     Ok(vec![
-        ("mle", Box::new(Mle)),
-        ("add-one", Box::new(AddAlpha::default())),
-        ("add-alpha", Box::new(AddAlpha::fit(counts, order, held_out)?)),
-        ("interpolated", Box::new(Interpolated::fit(counts, order, held_out)?)),
-        ("witten-bell", Box::new(WittenBell)),
-        ("absolute-discount", Box::new(AbsoluteDiscount::new())),
-        ("katz", Box::new(Katz::new())),
-        ("kneser-ney", Box::new(KneserNey::new())),
+        Named("mle", Arc::new(Mle)),
+        Named("add-one", Arc::new(AddAlpha::default())),
+        Named("add-alpha", Arc::new(AddAlpha::fit(counts, order, held_out)?)),
+        Named("interpolated", Arc::new(Interpolated::fit(counts, order, held_out)?)),
+        Named("witten-bell", Arc::new(WittenBell)),
+        Named("absolute-discount", Arc::new(AbsoluteDiscount::new())),
+        Named("katz", Arc::new(Katz::new())),
+        Named("kneser-ney", Arc::new(KneserNey::new())),
     ])
 }
 

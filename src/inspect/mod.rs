@@ -1,0 +1,4 @@
+//! Seeing inside a model.
+
+pub(crate) mod page;
+pub(crate) mod svg;
