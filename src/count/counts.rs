@@ -125,6 +125,16 @@ impl<T: Token + ?Sized> Counts<T> {
         self.rounded(self.total_tally(context))
     }
 
+    /// [`total`](Self::total) with any fraction.
+    pub fn total_weight(&self, context: &[Id]) -> Weight {
+        Weight::of_parts(self.total_tally(context), self.run.denominator)
+    }
+
+    /// How often `id` followed `context`. BOS follows nothing.
+    pub(crate) fn weight_after(&self, context: &[Id], id: Id) -> Weight {
+        if id == BOS { Weight::ZERO } else { self.weight(&[context, &[id]].concat()) }
+    }
+
     fn total_tally(&self, context: &[Id]) -> u64 {
         self.tallies_after(context).fold(0, |sum, (_, tally)| sum.saturating_add(tally))
     }
@@ -136,6 +146,13 @@ impl<T: Token + ?Sized> Counts<T> {
         self.tallies_after(context)
             .for_each(|(id, tally)| row[id as usize] = F::of(tally as f64 / total));
         Some(row)
+    }
+}
+
+/// Clones share the same tables.
+impl<T: Token + ?Sized> Clone for Counts<T> {
+    fn clone(&self) -> Self {
+        Self { vocabulary: Arc::clone(&self.vocabulary), run: self.run.clone(), ..*self }
     }
 }
 

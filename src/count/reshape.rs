@@ -84,6 +84,6 @@ impl<T: Token + ?Sized> Counts<T> {
             _ => sorter.add_ngram(&[&[BOS], &*ngram].concat(), weight(tally), vocabulary_len),
         })?;
         let run = sorter.finish(vocabulary_len)?;
-        Ok(Self { vocabulary: Arc::clone(&self.vocabulary), run, ..*self })
+        Ok(Self { run, ..self.clone() })
     }
 }

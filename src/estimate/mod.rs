@@ -3,7 +3,7 @@
 pub(crate) mod estimator;
 pub(crate) mod observe;
 pub(crate) mod repair;
-mod row;
+pub(crate) mod row;
 mod view;
 
 use std::sync::Arc;

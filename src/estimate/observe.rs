@@ -14,6 +14,11 @@ use crate::vocabulary::token::{Id, Token};
 pub(crate) struct WeighedRow {
     pub(crate) successors: Vec<Id>,
     pub(crate) counts: Vec<f64>,
+    pub(crate) kept: Vec<f64>,
+    pub(crate) lower: Vec<f64>,
+    /// With what a cut-off removed.
+    pub(crate) reserved: f64,
+    pub(crate) interpolates: bool,
 }
 
 /// By context.
@@ -53,7 +58,14 @@ impl<T: Token + ?Sized, F: Float, S: Smoother<T, F> + ?Sized> Smoother<T, F> for
             }
             let counts = kept.iter().map(|count| count.as_f64()).collect();
             let reserved = (rule.weigh)(row, kept);
-            let weighed = WeighedRow { successors: row.successors.to_vec(), counts };
+            let weighed = WeighedRow {
+                successors: row.successors.to_vec(),
+                counts,
+                kept: kept.iter().map(|kept| kept.as_f64()).collect(),
+                lower: row.lower.to_vec(),
+                reserved: reserved.as_f64() + row.cut_off(),
+                interpolates: rule.interpolates,
+            };
             rows.lock().unwrap_or_else(PoisonError::into_inner).insert(row.context(), weighed);
             reserved
         };

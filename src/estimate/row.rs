@@ -7,7 +7,7 @@ use crate::smooth::{Row, Rule};
 use crate::vocabulary::token::Id;
 
 /// Lower-order mass below this is rounding error: the row covers every possible outcome.
-const NOTHING_LEFT: f64 = 1e-11;
+pub(crate) const NOTHING_LEFT: f64 = 1e-11;
 
 /// Consecutive entries of one level.
 pub(super) struct RowWeights<'a, F> {

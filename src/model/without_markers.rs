@@ -1,6 +1,7 @@
 //! Scoring texts as fragments.
 
 use super::LanguageModel;
+use super::rows::BackoffRows;
 use crate::engine::table::score::Score;
 use crate::error::Result;
 use crate::float::Float;
@@ -53,6 +54,10 @@ impl<T: Token + ?Sized, F: Float, M: LanguageModel<T, F>> LanguageModel<T, F>
                 (scores[at], state) = self.step(&state, ids[at]);
             }
         }
+    }
+
+    fn backoff_rows(&self, state: &M::State) -> Option<Box<dyn BackoffRows<F> + '_>> {
+        self.0.backoff_rows(state)
     }
 
     fn scores_eos(&self) -> bool {

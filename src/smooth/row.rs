@@ -38,6 +38,12 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The last id of the [context](Self::context), which is quicker to find than the whole.
+    pub(crate) fn last_of_context(&self) -> Option<Id> {
+        let Place { run, level, parent } = self.place;
+        Some(run.trie.levels[level.checked_sub(1)?].words[parent])
+    }
+
     /// How often each successor followed, also where [`counts`](Self::counts) are continuation
     /// counts.
     pub fn raw_counts(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {

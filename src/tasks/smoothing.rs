@@ -90,7 +90,7 @@ pub struct Smoothing {
     pub tune: Option<Corpus>,
 }
 
-type AnySmoother<F> = Box<dyn Smoother<str, F>>;
+pub(super) type AnySmoother<F> = Box<dyn Smoother<str, F>>;
 
 impl Smoothing {
     /// The smoother with the parameters given, before any tuning.

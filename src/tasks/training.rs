@@ -5,13 +5,16 @@ use std::sync::Arc;
 use super::corpus::Corpus;
 use super::counting::Counting;
 use super::destination::Destination;
+use super::recipe::Recipe;
 use super::smoothing::{Method, Smoothing};
+use crate::count::counts::Counts;
 use crate::engine::trie::check_order;
 use crate::error::Result;
 use crate::estimate::Estimate;
 use crate::estimate::estimator::{check_settings, check_takes_fractions};
 use crate::float::Float;
 use crate::formats::arpa::write::no_arpa_form;
+use crate::io::input::Input;
 use crate::io::output::Existing;
 use crate::model::backoff::Model;
 use crate::smooth::Smoother;
@@ -34,7 +37,27 @@ impl Training {
     /// # Errors
     /// As for [`Counting::run`], or if the smoother's parameters do not suit it or the order.
     pub fn run<F: Float>(self, corpus: impl Into<Corpus>) -> Result<Estimate<str, F>> {
-        self.train(corpus.into(), &Arc::default())
+        self.recipe(corpus)?.estimate()
+    }
+
+    /// Counts `corpus` and tunes the smoother, but does not yet estimate.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn recipe<F: Float>(self, corpus: impl Into<Corpus>) -> Result<Recipe<F>> {
+        self.count(corpus.into(), &Arc::default())
+    }
+
+    /// [`recipe`](Self::recipe) for counts that are made already. Of the settings for counting, only
+    /// the order applies.
+    ///
+    /// # Errors
+    /// If the smoother's parameters do not suit it, or the text to tune on cannot be read.
+    pub fn recipe_of<F: Float>(mut self, counts: Counts) -> Result<Recipe<F>> {
+        let order = self.counting.order.unwrap_or(counts.order());
+        let smoother = self.smoothing.build()?;
+        let held_out = self.smoothing.tune.take().map(Corpus::held_out).transpose()?;
+        tuned(Recipe { counts, order, smoother, prune: self.prune }, &self.smoothing, held_out)
     }
 
     /// Trains on `corpus` and writes the model, within the memory budget.
@@ -53,14 +76,14 @@ impl Training {
         let mut corpus = corpus.into();
         corpus.protect(&existing)?;
         destination.check()?;
-        let estimate = self.train(corpus, &existing)?;
+        let estimate = self.count(corpus, &existing)?.estimate()?;
         destination.write(&estimate)?;
         Ok(estimate)
     }
 
-    fn train<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Estimate<str, F>> {
+    fn count<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Recipe<F>> {
         let Self { counting, mut smoothing, prune } = self;
-        let mut smoother = smoothing.build::<F>()?;
+        let smoother = smoothing.build::<F>()?;
         if corpus.has_fractions() {
             check_takes_fractions(&smoother)?;
         }
@@ -75,12 +98,21 @@ impl Training {
         check_settings(&*smoother, order, &prune)?;
         let held_out = smoothing.tune.take().map(Corpus::held_out).transpose()?;
 
-        let counts = ready.count()?;
-        if let Some(text) = held_out {
-            smoother = smoothing.fit(&counts, order, &counts.vocabulary().encode_all(text)?)?;
-        }
-        counts.estimator().order(order).prune(prune).run(&*smoother)
+        tuned(Recipe { counts: ready.count()?, order, smoother, prune }, &smoothing, held_out)
     }
+}
+
+/// `recipe` with its smoother fitted on `held_out`, if there is such a text.
+fn tuned<F: Float>(
+    mut recipe: Recipe<F>,
+    smoothing: &Smoothing,
+    held_out: Option<Input>,
+) -> Result<Recipe<F>> {
+    if let Some(text) = held_out {
+        let ids = recipe.counts.vocabulary().encode_all(text)?;
+        recipe.smoother = smoothing.fit(&recipe.counts, recipe.order, &ids)?;
+    }
+    Ok(recipe)
 }
 
 impl Model {
@@ -95,7 +127,7 @@ impl Model {
     /// ```
     ///
     /// # Errors
-    /// As for [`Counting::run`] and [`Counts::estimate`](crate::Counts::estimate).
+    /// As for [`Counting::run`] and [`Counts::estimate`].
     pub fn train(
         corpus: impl Into<Corpus>,
         order: usize,

@@ -18,6 +18,7 @@ mod filter;
 mod foreign_counts;
 mod formulas;
 mod input;
+mod inspecting;
 mod laws;
 mod layers;
 mod lmplz;

@@ -34,8 +34,10 @@ pub fn plot(corpus: &str, outcomes: &[Outcome]) -> String {
     axes.draw(outcomes, &mut svg);
 
     for (number, smoother) in smoothers.into_iter().enumerate() {
-        let colour = COLOURS[number % COLOURS.len()];
-        let dash = 6 * (number / COLOURS.len());
+        // Each further round of the colours has longer dashes, and starts one colour later.
+        let round = number / COLOURS.len();
+        let colour = COLOURS[(number + round) % COLOURS.len()];
+        let dash = 6 * round;
         let own = outcomes.iter().filter(|outcome| outcome.smoother == smoother);
         let points: Vec<Point> = own
             .filter_map(|outcome| Some((axes.x(outcome.order), axes.y(height_of(outcome)?))))
