@@ -5,6 +5,7 @@ mod compare;
 mod counting;
 mod files;
 mod generate;
+mod inspect;
 mod options;
 mod paths;
 mod reshape;
@@ -17,7 +18,8 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::ops::ControlFlow;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::terminal::Terminal;
 #[cfg(unix)]
@@ -55,6 +57,8 @@ enum Command {
     Sample(generate::Sample),
     Predict(generate::Predict),
     Compare(compare::Compare),
+    Table(inspect::Table),
+    Explain(inspect::Explain),
     Count(train::Count),
     Prune(reshape::Prune),
     Mix(reshape::Mix),
@@ -71,8 +75,8 @@ enum Command {
 /// Runs the program with these arguments, the first of which is its name, and returns its exit
 /// code: 0 for success, 2 for arguments that cannot be parsed, 1 for any other error.
 pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
-    let Cli { command, threads } = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let (Cli { command, threads }, given) = match parse(arguments) {
+        Ok(parsed) => parsed,
         Err(error) => {
             let _ = error.print();
             return error.exit_code() as u8;
@@ -89,7 +93,7 @@ pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
         }
         ControlFlow::Continue(())
     };
-    let result = workers::run(threads, || command.run(&terminal), watch);
+    let result = workers::run(threads, || command.run(&given, &terminal), watch);
     terminal.finish();
     #[cfg(unix)]
     drop(interrupts);
@@ -103,6 +107,27 @@ pub fn run(arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
     }
 }
 
+/// The arguments, and the ids of those that the command line gives to its command.
+fn parse(
+    arguments: impl IntoIterator<Item: Into<OsString> + Clone>,
+) -> Result<(Cli, Vec<String>), clap::Error> {
+    let mut program = Cli::command();
+    let matches = program.try_get_matches_from_mut(arguments)?;
+    let mut given = Vec::new();
+    if let Some((name, own)) = matches.subcommand() {
+        let ids = program
+            .find_subcommand(name)
+            .into_iter()
+            .flat_map(clap::Command::get_arguments)
+            .map(|argument| argument.get_id().as_str());
+        given.extend(
+            ids.filter(|id| own.value_source(id) == Some(ValueSource::CommandLine))
+                .map(str::to_owned),
+        );
+    }
+    Ok((Cli::from_arg_matches(&matches)?, given))
+}
+
 impl Command {
     fn prints_as_it_goes(&self) -> bool {
         match self {
@@ -112,7 +137,7 @@ impl Command {
         }
     }
 
-    fn run(self, terminal: &Terminal) -> Result<()> {
+    fn run(self, given: &[String], terminal: &Terminal) -> Result<()> {
         match self {
             Self::Train(command) => command.run(terminal),
             Self::Eval(command) => options::with_model(&command, terminal),
@@ -121,6 +146,8 @@ impl Command {
             Self::Sample(command) => options::with_model(&command, terminal),
             Self::Predict(command) => options::with_model(&command, terminal),
             Self::Compare(command) => command.run(terminal),
+            Self::Table(command) => command.run(terminal),
+            Self::Explain(command) => command.run(given, terminal),
             Self::Count(command) => command.run(terminal),
             Self::Prune(command) => options::with_model(&command, terminal),
             Self::Mix(command) => command.run(terminal),

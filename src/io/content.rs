@@ -54,6 +54,11 @@ impl Content {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_model(self) -> bool {
+        self.name() == Self::Arpa.name()
+    }
+
     /// What to call it in a message. Contents with the same name may replace each other.
     pub(super) fn name(self) -> &'static str {
         match self {

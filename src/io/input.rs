@@ -229,7 +229,7 @@ impl Input {
     }
 
     /// What the file at `path` holds, if any text in it is in `encoding` or has a byte-order mark.
-    pub(super) fn content_at(path: &Path, encoding: Option<&'static Encoding>) -> Content {
+    pub(crate) fn content_at(path: &Path, encoding: Option<&'static Encoding>) -> Content {
         let read_head = || {
             let unpacked = Self { encoding, ..Self::from(path) }.unpack().ok()?;
             let mut head = Vec::new();

@@ -11,6 +11,7 @@ mod converting;
 mod failures;
 mod generating;
 mod help;
+mod inspecting;
 #[cfg(unix)]
 mod manual;
 #[cfg(target_os = "linux")]
@@ -22,3 +23,4 @@ mod real_files;
 mod reshaping;
 mod scoring;
 mod training;
+mod weighting;
