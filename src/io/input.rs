@@ -44,6 +44,8 @@ pub struct Input {
     is_plain_text: bool,
     is_running_text: bool,
     weighting: Weighting,
+    /// Where the lines have weights, once those have been taken.
+    weights_on_lines: Option<LineWeights>,
 }
 
 impl<P: AsRef<Path>> From<P> for Input {
@@ -58,6 +60,7 @@ impl<P: AsRef<Path>> From<P> for Input {
             is_plain_text: false,
             is_running_text: false,
             weighting: Weighting::default(),
+            weights_on_lines: None,
         }
     }
 }
@@ -137,7 +140,7 @@ impl Input {
     #[must_use]
     pub fn line_weights(mut self, place: LineWeights) -> Self {
         self.weighting.lines = Some(place);
-        self.plain_text()
+        self
     }
 
     /// Whether the weight of the whole input is a fraction.
@@ -153,6 +156,7 @@ impl Input {
         if self.weighting.lines.is_some() && self.is_running_text && self.field.is_none() {
             return Err(Error::parameter("--line-weights", "a running text has no lines to weigh"));
         }
+        self.weights_on_lines.clone_from(&self.weighting.lines);
         Ok(std::mem::take(&mut self.weighting))
     }
 
@@ -220,8 +224,12 @@ impl Input {
         reader.compression = unpacked.compression;
         reader.size = unpacked.size;
         reader.undecoded = undecoded;
-        reader.prose_check =
-            purpose.map(|purpose| ProseCheck { purpose, from_program, head: Vec::new() });
+        reader.prose_check = purpose.map(|purpose| ProseCheck {
+            purpose,
+            from_program,
+            weights: self.weights_on_lines,
+            head: Vec::new(),
+        });
         if reader.source.is_running_text && reader.source.field.is_none() {
             return reader.into_one_line();
         }

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::compression::ending;
 use super::content::{Content, HEAD_BYTES, HEAD_LINES};
 use super::lines::content;
+use super::weighting::LineWeights;
 use crate::error::{Error, Result};
 
 /// What text is read for.
@@ -26,6 +27,8 @@ pub(super) struct ProseCheck {
     pub(super) purpose: Purpose,
     /// Whether the lines were handed over by a program, which may have meant them as paths.
     pub(super) from_program: bool,
+    /// Where each line has a weight, which is no part of its text.
+    pub(super) weights: Option<LineWeights>,
     pub(super) head: Vec<u8>,
 }
 
@@ -42,6 +45,9 @@ impl ProseCheck {
         let mut lines: Vec<&str> = text.lines().map(content).collect();
         if self.head.len() == HEAD_BYTES && lines.len() > 1 {
             lines.pop();
+        }
+        if let Some(place) = &self.weights {
+            lines.iter_mut().for_each(|line| *line = content(place.split(line).0));
         }
         lines.retain(|line| !line.is_empty());
         lines.truncate(HEAD_LINES);

@@ -19,6 +19,17 @@ pub enum LineWeights {
     Field(String),
 }
 
+impl LineWeights {
+    /// The text of a line of plain text, and what stands where its weight should.
+    pub(super) fn split<'a>(&self, line: &'a str) -> (&'a str, &'a str) {
+        let parts = match self {
+            Self::First => line.split_once(is_white_space).map(|(number, text)| (text, number)),
+            _ => line.rsplit_once(is_white_space),
+        };
+        parts.unwrap_or(("", line))
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub(crate) struct Weighting {
     /// The weight of the whole input.
@@ -48,14 +59,11 @@ impl Weighting {
         let refuse = |problem| Error::line(&*source.name, record.number, problem);
         let member;
         let (text, number) = match place {
-            LineWeights::First => {
-                line.split_once(is_white_space).map_or(("", line), |(number, text)| (text, number))
-            }
-            LineWeights::Last => line.rsplit_once(is_white_space).unwrap_or(("", line)),
             LineWeights::Field(name) => {
                 member = json::member(record.line, name).map_err(refuse)?;
                 (line, member.trim_matches('"'))
             }
+            _ => place.split(line),
         };
         let weight = number.parse::<Weight>().and_then(|weight| weight.times(self.all));
         let hint = match place {

@@ -38,6 +38,7 @@ fn a_weight_on_a_file_draws_the_model_towards_it() {
 fn bad_weights_are_refused() {
     let shell = Shell::new();
     shell.write("log", "cheap flights\t2.5\nhotels\t1\n");
+    shell.write("files", "train.txt\t2\ntest.txt\t1\n");
     for (options, parts) in [
         ("train.txt --file-weights 0.5", &["kneser-ney", "whole", "witten-bell"][..]),
         ("log --line-weights --smoother katz", &["katz", "whole"]),
@@ -45,6 +46,7 @@ fn bad_weights_are_refused() {
         ("train.txt --file-weights NaN", &["weight", "NaN"]),
         ("train.txt --file-weights 1,2", &["2 given for 1"]),
         ("train.txt --line-weights", &["train.txt, line 1", "not a number"]),
+        ("files --line-weights", &["names of files"]),
         ("log --line-weights --running-text", &["running text"]),
     ] {
         shell.assert_fails(&format!("train {options} -o m.tg"), parts);
