@@ -108,7 +108,11 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     where
         Self: Sized,
     {
-        let state = self.state_after(&self.vocabulary().query_ids(context));
+        // Without markers, the start of a document is the lack of a context.
+        let state = match self.vocabulary().has_markers() {
+            true => self.state_after(&self.vocabulary().query_ids(context)),
+            false => self.after(context),
+        };
         self.step(&state, self.vocabulary().query_id(token.as_token())).0.prob()
     }
 

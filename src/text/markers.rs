@@ -13,7 +13,7 @@ pub(crate) const UNK_MARKER: &str = MARKERS[2];
 
 /// The first place where one of `markers` stands in `text` as a word of its own.
 #[inline]
-pub(super) fn find_marker(text: &str, markers: &[&str], any_case: bool) -> Option<Range<usize>> {
+pub(crate) fn find_marker(text: &str, markers: &[&str], any_case: bool) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
     let parts_words = |byte: Option<&u8>| byte.is_none_or(|&byte| is_white_space(byte.into()));
     memchr::memchr_iter(b'<', bytes).find_map(|start| {

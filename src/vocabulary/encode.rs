@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::io::input::Input;
 use crate::io::lines::{content, is_white_space};
 use crate::io::prose::Purpose;
-use crate::text::markers::MARKERS;
+use crate::text::markers::{BOS_MARKER, EOS_MARKER, MARKERS, find_marker};
 use crate::text::passage::Passage;
 use crate::text::pieces::Span;
 
@@ -60,6 +60,26 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// If a subword tokenizer fails, or the text is longer than 1 GiB.
     pub fn encode_prefix(&self, prefix: &str) -> Result<Vec<Id>> {
         Ok(self.cut_prefix(prefix)?.1)
+    }
+
+    /// Part of a line as ids, with BOS and EOS only where `<s>` and `</s>` are written. White space at
+    /// its ends counts if spaces are tokens.
+    ///
+    /// # Errors
+    /// If a subword tokenizer fails, or the text is longer than 1 GiB.
+    pub fn encode_fragment(&self, text: &str) -> Result<Vec<Id>> {
+        let mut ids = Vec::new();
+        let mut rest = text;
+        loop {
+            let marker = find_marker(rest, &[BOS_MARKER, EOS_MARKER], false);
+            let words =
+                marker.as_ref().map_or(rest, |marker| rest[..marker.start].trim_ascii_end());
+            let tokens = self.tokenizer.tokenize_as_is(words)?;
+            ids.extend(tokens.iter().map(|token| self.get_word(token).unwrap_or(self.unk())));
+            let Some(marker) = marker else { return Ok(ids) };
+            ids.push(if rest[marker.clone()] == *BOS_MARKER { BOS } else { EOS });
+            rest = rest[marker.end..].trim_ascii_start();
+        }
     }
 
     /// The tokens of the start of a line, and [`Self::encode_prefix`].
