@@ -7,6 +7,7 @@ use tallygram::compare::{Comparison, Outcome};
 use crate::model::figures;
 use crate::options::Options;
 use crate::source::Source;
+use crate::views;
 
 /// Train every smoother at each of `orders` (by default 1, 2 and 3), and evaluate it.
 ///
@@ -22,7 +23,7 @@ pub(crate) fn compare<'py>(
     test_ratio: f64,
     seed: u64,
     options: Option<&Bound<'py, PyDict>>,
-) -> PyResult<Vec<Bound<'py, PyDict>>> {
+) -> PyResult<Bound<'py, PyAny>> {
     let options = Options::new(py, options)?;
     let job = options.job()?;
     let reading = options.reading()?;
@@ -33,16 +34,17 @@ pub(crate) fn compare<'py>(
     let comparison = Comparison::new().seed(seed).test_ratio(test_ratio);
     let comparison = orders.into_iter().fold(comparison, Comparison::orders);
     let outcomes = job.run(move || comparison.read(corpus, test, &tokenizing))?;
-    outcomes.into_iter().map(|outcome| row(py, outcome)).collect()
+    let rows = outcomes.iter().map(|outcome| row(py, outcome)).collect::<PyResult<_>>()?;
+    views::comparison(py, &outcomes, rows)
 }
 
-fn row(py: Python<'_>, outcome: Outcome) -> PyResult<Bound<'_, PyDict>> {
+fn row<'py>(py: Python<'py>, outcome: &Outcome) -> PyResult<Bound<'py, PyDict>> {
     let row = PyDict::new(py);
     row.set_item("smoother", outcome.smoother)?;
     row.set_item("order", outcome.order)?;
-    row.set_item("method", outcome.method)?;
+    row.set_item("method", &outcome.method)?;
     row.set_item("unseen_ngrams", outcome.unseen_ngrams)?;
     row.update(figures(py, &outcome.metrics)?.as_mapping())?;
-    row.set_item("notices", outcome.notices)?;
+    row.set_item("notices", &outcome.notices)?;
     Ok(row)
 }

@@ -19,9 +19,11 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 17] = [
+const KEYWORDS: [(&str, &str); 21] = [
     ("--alpha", "alpha="),
+    ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
+    ("--closed", "closed=True"),
     ("--compact", "compact="),
     ("--discounts", "discounts="),
     ("--encoding", "encoding="),
@@ -29,6 +31,7 @@ const KEYWORDS: [(&str, &str); 17] = [
     ("--force", "force=True"),
     ("--from-text-counts", "from_text_counts=True"),
     ("--katz-threshold", "katz_threshold="),
+    ("--line-weights", "line_weights="),
     ("--lowercase", "lowercase=True"),
     ("--memory", "memory="),
     ("--plain-text", "plain_text=True"),
@@ -36,6 +39,7 @@ const KEYWORDS: [(&str, &str); 17] = [
     ("--test-ratio", "test_ratio="),
     ("--tokenizer", "tokenizer="),
     ("--tune", "tune="),
+    ("--weight-field", "weight_field="),
     ("--weights", "weights="),
 ];
 

@@ -4,6 +4,7 @@
 #![deny(unsafe_code)]
 
 mod compare;
+mod counts;
 mod error;
 mod job;
 mod kenlm;
@@ -15,7 +16,9 @@ mod reading;
 mod scoring;
 mod source;
 mod stored;
+mod tokens;
 mod train;
+mod views;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -27,10 +30,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         compare::compare,
+        counts::{Counts, count},
         kenlm::{FullScoreReturn, State},
         mix::mix,
         model::{Model, from_bytes, load, reopen},
-        train::{count, train, train_to_file},
+        train::{train, train_to_file},
     };
 
     #[pymodule_export]

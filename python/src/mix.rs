@@ -29,7 +29,7 @@ pub(crate) fn mix(
     threads: Option<usize>,
 ) -> PyResult<Model> {
     let job = Job::new(py, threads);
-    let reading = Reading { encoding, field, plain_text };
+    let reading = Reading { encoding, field, plain_text, ..Reading::default() };
     let mixing =
         Mixing { weights, tune: tune.map(|tune| tune.corpus(&job, &reading)).transpose()? };
     let models = Vec::from_iter(models.iter().map(|model| model.get().inner.clone()));

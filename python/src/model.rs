@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
+use tallygram::inspect::Explanation;
 use tallygram::tasks::Destination;
 use tallygram::{
     AnyModel, Error, Float, LanguageModel, Metrics, Output, Prune, Sampler, Vocabulary,
+    WithoutMarkers,
 };
 
 use crate::error::{OrRaise, invalid};
@@ -17,6 +19,8 @@ use crate::reading::Reading;
 use crate::scoring::{self, Markers, Texts};
 use crate::source::Source;
 use crate::stored::{self, Backing, Fingerprint};
+use crate::tokens::Tokens;
+use crate::views;
 
 /// An n-gram model, from `train`, `load` or `mix`. It never changes, and can be shared between
 /// threads and pickled.
@@ -136,6 +140,12 @@ impl Model {
         with_model!(&self.inner, |model| model.notices())
     }
 
+    /// What the smoother took off a count of 1, 2 and so on, at each order from 1.
+    #[getter]
+    fn discounts(&self) -> Vec<Vec<f64>> {
+        with_model!(&self.inner, |model| model.discounts().to_vec())
+    }
+
     /// Bits in each weight: 32 or 64.
     #[getter]
     fn precision(&self) -> usize {
@@ -161,6 +171,46 @@ impl Model {
     #[pyo3(name = "tokenize")]
     fn token_list<'py>(&self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyList>> {
         list(py, self.tokenize(py, text)?)
+    }
+
+    /// The probability of `token` after `context`, or NaN if the context has no distribution.
+    ///
+    /// The context is a sequence of tokens, or a string that the tokenizer cuts. It may lie anywhere
+    /// in a document, unless it begins with `<s>`.
+    #[pyo3(signature = (token, context = Tokens::default()), text_signature = "($self, token, context='')")]
+    fn prob(&self, token: &str, context: Tokens) -> PyResult<f64> {
+        let words = self.words();
+        let id = words.shown_id(token);
+        if id == words.unk() && self.words().encode_fragment(token).or_raise()?.len() != 1 {
+            return Err(invalid(
+                "token",
+                format!("{token:?} is not one token; give the token first, and then its context"),
+            ));
+        }
+        let context = Vec::from_iter(context.ids(words)?.into_iter().map(|id| words.spell(id)));
+        with_model!(&self.inner, |model| {
+            let prob = model.prob(&context, words.spell(id));
+            model.check().or_raise().map(|()| prob.map_or(f64::NAN, Float::as_f64))
+        })
+    }
+
+    /// How the probability of each token of `text` arises: the n-grams that are tried, and their
+    /// back-off weights. `markers=False` takes each line as a fragment.
+    #[pyo3(signature = (text, *, markers = true))]
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        text: String,
+        markers: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let model = self.inner.clone();
+        let explanation = Job::new(py, Some(1)).run(move || {
+            with_model!(&model, |model| match markers {
+                true => Explanation::new(model, &text),
+                false => Explanation::new(&WithoutMarkers(model), &text),
+            })
+        })?;
+        views::explanation(py, &explanation)
     }
 
     /// The log10 probability of `text` as one document, or NaN if it is undefined.
@@ -226,9 +276,11 @@ impl Model {
     /// Perplexity and the other figures of `tallygram eval`, on a path or an iterable of lines.
     ///
     /// A figure that is undefined is None. With `floor`, any lower, zero or undefined probability
-    /// counts as that one.
+    /// counts as that one. `markers=False` scores each line as a fragment, and `running_text` takes
+    /// all lines as one document.
     #[pyo3(signature = (
-        source, *, floor = None, encoding = None, field = None, plain_text = false, threads = None
+        source, *, floor = None, markers = true, running_text = false, encoding = None, field = None,
+        plain_text = false, threads = None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
     fn evaluate<'py>(
@@ -236,6 +288,8 @@ impl Model {
         py: Python<'py>,
         source: Source,
         floor: Option<f64>,
+        markers: bool,
+        running_text: bool,
         encoding: Option<String>,
         field: Option<String>,
         plain_text: bool,
@@ -243,10 +297,17 @@ impl Model {
     ) -> PyResult<Bound<'py, PyDict>> {
         let job = Job::new(py, threads);
         let metrics = floor.map_or(Ok(Metrics::new()), Metrics::with_floor).or_raise()?;
-        let corpus = source.corpus(&job, &Reading { encoding, field, plain_text })?;
+        let corpus = source.corpus(
+            &job,
+            &Reading { encoding, field, plain_text, running_text, line_weights: None },
+        )?;
         let model = self.inner.clone();
-        let metrics =
-            job.run(move || with_model!(&model, |model| corpus.evaluate(model, metrics)))?;
+        let metrics = job.run(move || {
+            with_model!(&model, |model| match markers {
+                true => corpus.evaluate(model, metrics),
+                false => corpus.evaluate(&WithoutMarkers(model), metrics),
+            })
+        })?;
         figures(py, &metrics)
     }
 

@@ -5,12 +5,31 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tallygram::tasks::{Corpus, Tokenizing};
+use tallygram::tasks::{Corpus, Counting, Method, Smoothing, Tokenizing};
+use tallygram::{LineWeights, Workspace};
 
-use crate::error::invalid;
+use crate::error::{OrRaise, invalid};
 use crate::job::Job;
 use crate::reading::Reading;
 use crate::source::Source;
+
+/// One number, or a sequence of them.
+#[derive(FromPyObject)]
+enum Numbers {
+    #[pyo3(annotation = "float")]
+    One(f64),
+    #[pyo3(annotation = "Sequence[float]")]
+    Many(Vec<f64>),
+}
+
+impl Numbers {
+    fn into_vec(self) -> Vec<f64> {
+        match self {
+            Self::One(number) => vec![number],
+            Self::Many(numbers) => numbers,
+        }
+    }
+}
 
 /// The keyword arguments of a call that are still to be used.
 pub(crate) struct Options<'py>(Bound<'py, PyDict>);
@@ -47,7 +66,66 @@ impl<'py> Options<'py> {
             encoding: self.take("encoding")?,
             field: self.take("field")?,
             plain_text: self.take("plain_text")?.unwrap_or(false),
+            ..Reading::default()
         })
+    }
+
+    /// [`Self::reading`] for a text that is counted.
+    pub(crate) fn weighted_reading(&self) -> PyResult<Reading> {
+        let place: Option<String> = self.take("line_weights")?;
+        let line_weights = match (place.as_deref(), self.take("weight_field")?) {
+            (None, field) => field.map(LineWeights::Field),
+            (Some("first"), None) => Some(LineWeights::First),
+            (Some("last"), None) => Some(LineWeights::Last),
+            _ => {
+                return Err(invalid("line_weights", "use 'first' or 'last', or weight_field alone"));
+            }
+        };
+        let running_text = self.take("running_text")?.unwrap_or(false);
+        Ok(Reading { line_weights, running_text, ..self.reading()? })
+    }
+
+    pub(crate) fn counting(&self, job: &Job<'_>, reading: &Reading) -> PyResult<Counting> {
+        let plain = Reading { encoding: reading.encoding.clone(), ..Reading::default() };
+        let temp_dir: Option<PathBuf> = self.take("temp_dir")?;
+        Ok(Counting {
+            order: self.take("order")?,
+            tokenizing: self.tokenizing()?,
+            word_list: self.corpus("vocabulary", job, &plain)?,
+            min_count: self.take("min_count")?,
+            max_vocabulary: self.take("max_vocabulary")?,
+            closed: self.take("closed")?.unwrap_or(false),
+            bos_as_outcome: self.take("bos_as_outcome")?.unwrap_or(false),
+            no_markers: !self.take("markers")?.unwrap_or(true),
+            from_text_counts: self.take("from_text_counts")?.unwrap_or(false),
+            workspace: Workspace::new(self.take("memory")?, temp_dir.as_deref()).or_raise()?,
+        })
+    }
+
+    pub(crate) fn smoothing(
+        &self,
+        default: Method,
+        job: &Job<'_>,
+        reading: &Reading,
+    ) -> PyResult<Smoothing> {
+        let method = self.take::<String>("smoother")?.map(|name| name.parse());
+        Ok(Smoothing {
+            method: method.transpose().or_raise()?.unwrap_or(default),
+            discounts: self.take("discounts")?.map(Numbers::into_vec),
+            alpha: self.take("alpha")?,
+            weights: self.take("weights")?.map(Numbers::into_vec),
+            katz_threshold: self.take("katz_threshold")?,
+            tune: self.corpus("tune", job, &Reading { line_weights: None, ..reading.clone() })?,
+        })
+    }
+
+    /// Whether the precision is 64 bits.
+    pub(crate) fn is_double(&self) -> PyResult<bool> {
+        match self.take::<i64>("precision")? {
+            None | Some(32) => Ok(false),
+            Some(64) => Ok(true),
+            Some(bits) => Err(invalid("precision", format!("{bits}; use 32 or 64"))),
+        }
     }
 
     pub(crate) fn tokenizing(&self) -> PyResult<Tokenizing> {

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use tallygram::{Input, Result};
+use tallygram::{Input, LineWeights, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct Reading {
     pub(crate) encoding: Option<String>,
     pub(crate) field: Option<String>,
     pub(crate) plain_text: bool,
+    pub(crate) running_text: bool,
+    pub(crate) line_weights: Option<LineWeights>,
 }
 
 impl Reading {
@@ -20,6 +22,8 @@ impl Reading {
     /// `input`, which is decoded already.
     pub(crate) fn lines(&self, input: Input) -> Input {
         let input = if self.plain_text { input.plain_text() } else { input };
+        let input = if self.running_text { input.running_text() } else { input };
+        let input = self.line_weights.iter().cloned().fold(input, Input::line_weights);
         self.field.as_deref().into_iter().fold(input, Input::field)
     }
 }

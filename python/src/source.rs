@@ -1,13 +1,13 @@
-//! Text from Python: a path, or an iterable of lines and paths.
+//! Text from Python: a path, or an iterable of lines and paths, each of which may have a weight.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
 use tallygram::tasks::Corpus;
-use tallygram::{Input, Result};
+use tallygram::{Error, Input, LineWeights, Result, Weight};
 
 use crate::error::OrRaise;
 use crate::job::{Caller, Job};
@@ -16,8 +16,10 @@ use crate::reading::Reading;
 /// Lines are handed to the library in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 18;
 
+type WeightedFile = (PathBuf, Weight);
+
 pub(crate) enum Source {
-    Files(Vec<PathBuf>),
+    Files(Vec<WeightedFile>),
     /// Read as it is needed. `name` is the path of an open file.
     Items {
         items: Py<PyIterator>,
@@ -30,12 +32,12 @@ impl<'py> FromPyObject<'_, 'py> for Source {
 
     fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(path) = source.extract() {
-            return Ok(Self::Files(vec![path]));
+            return Ok(Self::Files(vec![(path, Weight::ONE)]));
         }
         if source.is_instance_of::<PyList>() || source.is_instance_of::<PyTuple>() {
-            let path = |item: Bound<'_, PyAny>| match item.is_instance_of::<PyString>() {
-                true => None,
-                false => item.extract().ok(),
+            let path = |item: Bound<'_, PyAny>| match with_weight(item).ok()? {
+                (item, _) if item.is_instance_of::<PyString>() => None,
+                (item, weight) => Some((item.extract().ok()?, weight.unwrap_or(Weight::ONE))),
             };
             if let Some(paths) = source.try_iter()?.map(|item| path(item.ok()?)).collect() {
                 return Ok(Self::Files(paths));
@@ -44,6 +46,18 @@ impl<'py> FromPyObject<'_, 'py> for Source {
         let name = file_name(&source).unwrap_or_else(|| "the lines".into());
         Ok(Self::Items { items: source.try_iter()?.unbind(), name })
     }
+}
+
+/// The two parts of a pair, or any other item alone.
+fn with_weight(item: Bound<'_, PyAny>) -> PyResult<(Bound<'_, PyAny>, Option<Weight>)> {
+    let Ok((item, number)) = item.extract::<(Bound<'_, PyAny>, Bound<'_, PyAny>)>() else {
+        return Ok((item, None));
+    };
+    let weight = match number.extract::<u64>() {
+        Ok(whole) => whole.into(),
+        Err(_) => Weight::new(number.extract::<f64>()?).or_raise()?,
+    };
+    Ok((item, Some(weight)))
 }
 
 /// A path that leads to the file that `source` has open, if it is an open file.
@@ -59,14 +73,17 @@ impl Source {
         // Whatever is wrong with the options is said now, though no file may come.
         reading.file("".into()).or_raise()?;
         match self {
-            Self::Files(paths) => {
-                paths.into_iter().map(|path| reading.file(path)).collect::<Result<_>>().or_raise()
-            }
+            Self::Files(paths) => paths
+                .into_iter()
+                .map(|(path, weight)| Ok(reading.file(path)?.weight(weight)))
+                .collect::<Result<_>>()
+                .or_raise(),
             Self::Items { items, name } => {
                 let feed = Feed {
                     items: Arc::new(items),
                     caller: job.caller(),
-                    next_file: Arc::default(),
+                    ending: Arc::default(),
+                    is_weighted: false,
                 };
                 let inputs = Inputs { feed, name, reading: reading.clone(), has_files: false };
                 Ok(Corpus::lazy(inputs))
@@ -80,38 +97,66 @@ impl Source {
 struct Feed {
     items: Arc<Py<PyIterator>>,
     caller: Caller,
-    /// The path that ended the last run of lines.
-    next_file: Arc<Mutex<Option<PathBuf>>>,
+    /// What ended the last run of lines.
+    ending: Arc<Mutex<Option<Ending>>>,
+    /// Whether each line is handed over with a weight at its end.
+    is_weighted: bool,
+}
+
+enum Ending {
+    File(WeightedFile),
+    /// The first lines with a weight, after some without.
+    WeightedLines(String),
 }
 
 impl Feed {
-    /// The next lines, or `None` at a path or at the end.
+    /// The next lines, or `None` at the end of their run.
     fn lines(&self) -> Result<Option<String>> {
-        let mut next_file = self.next_file.lock().unwrap_or_else(PoisonError::into_inner);
-        if next_file.is_some() {
+        let mut ending = self.ending.lock().unwrap_or_else(PoisonError::into_inner);
+        if ending.is_some() {
             return Ok(None);
         }
         let items = Arc::clone(&self.items);
+        let is_weighted = self.is_weighted;
         let text;
-        (text, *next_file) = self.caller.ask(move |py| read_piece(items.bind(py).clone()))?;
+        (text, *ending) =
+            self.caller.ask(move |py| read_piece(items.bind(py).clone(), is_weighted))?;
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
-    fn take_file(&self) -> Option<PathBuf> {
-        self.next_file.lock().unwrap_or_else(PoisonError::into_inner).take()
+    fn take_ending(&self) -> Option<Ending> {
+        self.ending.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// The run of lines that begins with `first`.
+    fn into_input(self, name: &Path, first: String) -> Input {
+        let rest = std::iter::from_fn(move || self.lines().transpose());
+        Input::from_pieces(name, [Ok(first)].into_iter().chain(rest))
     }
 }
 
-/// Some lines, and the path that ended them, if one did.
-fn read_piece(items: Bound<'_, PyIterator>) -> PyResult<(String, Option<PathBuf>)> {
+/// Some lines, and what ended their run, if anything did.
+fn read_piece(
+    items: Bound<'_, PyIterator>,
+    is_weighted: bool,
+) -> PyResult<(String, Option<Ending>)> {
     let mut text = String::new();
     for item in items {
         let item = item?;
-        let Ok(line) = item.cast::<PyString>() else {
-            return Ok((text, Some(item.extract().map_err(|_| not_text(&item))?)));
+        let (item, weight) =
+            if item.is_instance_of::<PyString>() { (item, None) } else { with_weight(item)? };
+        let Ok(lines) = item.cast::<PyString>() else {
+            let path = item.extract().map_err(|_| not_text(&item))?;
+            return Ok((text, Some(Ending::File((path, weight.unwrap_or(Weight::ONE))))));
         };
-        let line = line.to_str()?;
-        text.extend([line, if line.ends_with('\n') { "" } else { "\n" }]);
+        let lines = lines.to_str()?;
+        match weight {
+            _ if is_weighted => text += &weighted(lines, weight.unwrap_or(Weight::ONE)),
+            Some(weight) => {
+                return Ok((text, Some(Ending::WeightedLines(weighted(lines, weight)))));
+            }
+            None => text.extend([lines, if lines.ends_with('\n') { "" } else { "\n" }]),
+        }
         if text.len() >= PIECE_BYTES {
             break;
         }
@@ -119,8 +164,16 @@ fn read_piece(items: Bound<'_, PyIterator>) -> PyResult<(String, Option<PathBuf>
     Ok((text, None))
 }
 
+/// Each of `lines` with `weight` at its end.
+fn weighted(lines: &str, weight: Weight) -> String {
+    lines.lines().map(|line| format!("{line}\t{weight}\n")).collect()
+}
+
 fn not_text(item: &Bound<'_, PyAny>) -> PyErr {
-    PyTypeError::new_err(format!("expected a str or a path object, not {}", item.get_type()))
+    PyTypeError::new_err(format!(
+        "expected a str or a path object, alone or in a pair with its weight, not {}",
+        item.get_type()
+    ))
 }
 
 /// An input for each path of an iterable, and one for each run of lines.
@@ -136,19 +189,42 @@ impl Iterator for Inputs {
     type Item = Result<Input>;
 
     fn next(&mut self) -> Option<Result<Input>> {
-        let first = match self.feed.lines() {
-            Ok(Some(first)) => first,
-            Ok(None) => {
+        self.read().transpose()
+    }
+}
+
+impl Inputs {
+    fn read(&mut self) -> Result<Option<Input>> {
+        let reading = &self.reading;
+        if let Some(first) = self.feed.lines()? {
+            // Among files of JSON Lines, a string that is no record is text.
+            let is_text =
+                self.has_files && reading.field.is_some() && !first.trim_start().starts_with('{');
+            let input = self.feed.clone().into_input(&self.name, first);
+            return Ok(Some(if is_text { input } else { reading.lines(input) }));
+        }
+        match self.feed.take_ending() {
+            Some(Ending::File((path, weight))) => {
                 self.has_files = true;
-                return self.feed.take_file().map(|path| self.reading.file(path));
+                Ok(Some(reading.file(path)?.weight(weight)))
             }
-            Err(error) => return Some(Err(error)),
-        };
-        // Among files of JSON Lines, a string that is no record is text.
-        let may_be_records = !self.has_files || first.trim_start().starts_with('{');
-        let feed = self.feed.clone();
-        let rest = std::iter::from_fn(move || feed.lines().transpose());
-        let input = Input::from_pieces(&self.name, [Ok(first)].into_iter().chain(rest));
-        Some(Ok(if may_be_records { self.reading.lines(input) } else { input }))
+            Some(Ending::WeightedLines(_))
+                if reading.field.is_some() || reading.line_weights.is_some() =>
+            {
+                Err(Error::parameter(
+                    "source",
+                    "a text in a pair takes no field= and no line_weights=",
+                ))
+            }
+            Some(Ending::WeightedLines(first)) => {
+                let feed = Feed { is_weighted: true, ..self.feed.clone() };
+                Ok(Some(
+                    reading
+                        .lines(feed.into_input(&self.name, first))
+                        .line_weights(LineWeights::Last),
+                ))
+            }
+            None => Ok(None),
+        }
     }
 }

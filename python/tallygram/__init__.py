@@ -3,16 +3,32 @@
 `tallygram.kenlm` stands in for the `kenlm` module, and `tallygram.spark` works on a cluster.
 """
 
-from ._native import VERSION, Model, compare, count, load, mix, train, train_to_file
-from ._types import CountOptions, Metrics, Outcome, Source, TextOptions, TrainOptions
+from ._native import VERSION, Counts, Model, compare, count, load, mix, train, train_to_file
+from ._types import (
+    CountOptions,
+    EstimateOptions,
+    Metrics,
+    Outcome,
+    SmoothingOptions,
+    Source,
+    TextOptions,
+    TrainOptions,
+)
+from ._views import Comparison, Explanation, Table
 
 __version__ = VERSION
 __all__ = [
+    "Comparison",
     "CountOptions",
+    "Counts",
+    "EstimateOptions",
+    "Explanation",
     "Metrics",
     "Model",
     "Outcome",
+    "SmoothingOptions",
     "Source",
+    "Table",
     "TextOptions",
     "TrainOptions",
     "compare",

@@ -5,15 +5,30 @@ from os import PathLike
 from typing import Literal, TypeAlias, TypedDict
 
 StrPath: TypeAlias = str | PathLike[str]
-Source: TypeAlias = StrPath | Iterable[StrPath]
-"""The path of a file, or an iterable in which each `str` is text and each path object a file."""
+Source: TypeAlias = StrPath | Iterable[StrPath | tuple[StrPath, float]]
+"""The path of a file, or an iterable in which each `str` is text and each path object a file.
+
+Where the source is counted, an item may come in a pair with its weight.
+"""
+Tokens: TypeAlias = str | Sequence[str]
+"""A sequence of tokens, or a string that the tokenizer cuts."""
 
 Smoother: TypeAlias = Literal[
     "kneser-ney", "katz", "absolute-discount", "witten-bell", "interpolated", "add-alpha", "mle"
 ]
 
 
-class TextOptions(TypedDict, total=False):
+class _Threads(TypedDict, total=False):
+    threads: int | None
+    """One per core by default."""
+
+
+class _Order(TypedDict, total=False):
+    order: int | None
+    """The length of the longest n-grams; by default that of the counts or a leading shard, or 3."""
+
+
+class TextOptions(_Threads, total=False):
     """How text is read and cut into tokens."""
 
     tokenizer: StrPath | None
@@ -30,21 +45,29 @@ class TextOptions(TypedDict, total=False):
     """Read JSON Lines, with each record's text in this field."""
     plain_text: bool
     """Take each line as a document, even if the text looks like JSON, a table or counts."""
-    threads: int | None
-    """One per core by default."""
 
 
-class CountOptions(TextOptions, total=False):
+class CountOptions(TextOptions, _Order, total=False):
     """How n-grams are counted."""
 
-    order: int | None
-    """The length of the longest n-grams; by default that of a leading shard, or 3."""
     vocabulary: Source | None
     """Know only these words; the rest are <unk>."""
     min_count: int | None
     """Know only tokens seen at least this often."""
     max_vocabulary: int | None
     """Know only this many of the most frequent tokens."""
+    closed: bool
+    """Have no <unk>: know only the words of `vocabulary`, or else those of the source."""
+    bos_as_outcome: bool
+    """Give <s> a share of the probability too, as textbook tables that are square do."""
+    markers: bool
+    """Put <s> before each document and </s> after it; true by default."""
+    running_text: bool
+    """Take each file, and each run of strings, as one document whose n-grams cross line ends."""
+    line_weights: Literal["first", "last"] | None
+    """Each line counts for the number that begins or ends it."""
+    weight_field: str | None
+    """Each JSON record counts for the number in this field."""
     from_text_counts: bool
     """Read what is not a shard as text counts: an n-gram and its count on each line."""
     memory: int | None
@@ -53,8 +76,8 @@ class CountOptions(TextOptions, total=False):
     """Where tables go that do not fit in memory."""
 
 
-class TrainOptions(CountOptions, total=False):
-    """How counts become a model."""
+class SmoothingOptions(_Order, _Threads, total=False):
+    """How counts become probabilities."""
 
     smoother: Smoother
     """kneser-ney by default."""
@@ -68,10 +91,19 @@ class TrainOptions(CountOptions, total=False):
     """For katz, the highest count that is discounted."""
     tune: Source | None
     """For interpolated and add-alpha, held-out text to fit the parameters on."""
+
+
+class EstimateOptions(SmoothingOptions, total=False):
+    """How counts become a model."""
+
     prune: Sequence[int] | None
     """Leave out n-grams seen at most this often, by order from 1; the last number repeats."""
     precision: Literal[32, 64]
     """Bits in each weight; 32 by default."""
+
+
+class TrainOptions(CountOptions, EstimateOptions, total=False):
+    """How a source becomes a model."""
 
 
 class Metrics(TypedDict):
@@ -102,3 +134,39 @@ class Outcome(Metrics):
     method: str
     unseen_ngrams: float
     notices: list[str]
+
+
+class Attempt(TypedDict):
+    """One n-gram that a model looked for."""
+
+    ngram: list[str]
+    found: Literal["ngram", "context", "nothing"]
+    factor: float
+    """The n-gram's probability, its context's back-off weight, or 1."""
+
+
+class Arithmetic(TypedDict):
+    """One order's figures. Most smoothers give (count - discount + reserve * lower) / total."""
+
+    ngram: list[str]
+    count: float
+    is_continuation: bool
+    discount: float
+    reserve: float
+    total: float
+    lower: float
+    formula: dict[str, str | float]
+    prob: float
+
+
+class Explained(TypedDict):
+    """One token of an explanation."""
+
+    token: str
+    context: list[str]
+    is_unknown: bool
+    prob: float | None
+    attempts: list[Attempt]
+    """Longest first."""
+    arithmetic: list[Arithmetic]
+    """Lowest order first, and empty without counts."""

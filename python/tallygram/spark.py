@@ -119,6 +119,8 @@ def _shards(
         raise ValueError("invalid tokenizer: tasks cannot learn one bpe; give a tokenizer.json")
     if options.get("from_text_counts"):
         raise ValueError("invalid from_text_counts: the column must hold text")
+    if options.get("running_text") and not options.get("field"):
+        raise ValueError("invalid running_text: rows have no order; join each text's lines")
     options = options.copy()
     if options.get("order") is None:
         options["order"] = 3
@@ -140,6 +142,9 @@ def _shards(
         # A trial on one word refuses bad task options here, rather than in every task.
         _native.count(["word"], folder / "trial.counts", **counting)
         counting["field"] = options.get("field")
+        counting["running_text"] = options.get("running_text", False)
+        counting["line_weights"] = options.get("line_weights")
+        counting["weight_field"] = options.get("weight_field")
         # Executors may run as another user, whom `shared_dir` admits.
         folder.chmod(folder.parent.stat().st_mode)
         is_plain = options.get("plain_text", False)

@@ -124,3 +124,10 @@ def test_a_column_of_records_needs_its_field(spark, tmp_path):
         tallygram.spark.train(frame, "body", shared_dir=tmp_path)
     trained = tallygram.spark.train(frame, "body", shared_dir=tmp_path, field="text")
     assert trained.vocabulary() == ["a", "b", "c"]
+
+
+def test_weights_and_textbook_settings_give_the_local_model(spark, seen, lines, tmp_path):
+    log = [f"{line}\t{1 + number % 3}" for number, line in enumerate(seen)]
+    options = {"line_weights": "last", "markers": False, "closed": True, "precision": 64}
+    model = tallygram.spark.train(frame_of(spark, log, 3), "body", shared_dir=tmp_path, **options)
+    assert_same_probabilities(model, tallygram.train(log, **options), lines)
