@@ -44,6 +44,7 @@ mod threads;
 mod tokenizers;
 mod unknown_words;
 mod version_1;
+mod version_2;
 mod weights;
 mod word_lists;
 mod worked_examples;

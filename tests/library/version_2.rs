@@ -1,0 +1,52 @@
+//! Files of format version 2 open, with the same content, in every release. Never write them again.
+//!
+//! Each comes from `tests/cases/corpus/clean.txt`, by `tallygram train` or `tallygram count`:
+//!
+//! | File | Options |
+//! |---|---|
+//! | `no-markers.tg` | `--no-markers --closed` |
+//! | `no-markers.arpa` | `--no-markers --order 2` |
+//! | `fractions.counts` | `--no-markers --file-weights 0.5` |
+//! | `cut-off.counts` | `--from-text-counts`, without the bigrams and trigrams that occur once |
+
+use tallygram::*;
+
+use crate::common::{assert_all_near, fixture};
+use crate::support::{case, count, head, totals, written};
+
+fn first_totals(model: &Model) -> Vec<f64> {
+    totals(model, &head(&case("arpa/probe.txt"), 3))
+}
+
+#[test]
+fn the_models_without_markers_open_with_their_scores() {
+    assert_eq!(FileInfo::read(fixture("v2/no-markers.tg")).unwrap().unwrap().version, 2);
+    let native = Model::load(fixture("v2/no-markers.tg")).unwrap();
+    assert_all_near(&first_totals(&native), &[-6.416136, -6.723671, -9.426372], 1e-4);
+    assert_eq!(native.discounts().len(), 3);
+    let arpa = Model::load(fixture("v2/no-markers.arpa")).unwrap();
+    assert_all_near(&first_totals(&arpa), &[-5.86277, -6.261801, -9.30164], 1e-4);
+}
+
+#[test]
+fn the_shard_with_fractions_opens_with_its_counts() {
+    let halves: Counts = Counts::open(fixture("v2/fractions.counts")).unwrap();
+    let whole = count(&case("corpus/clean.txt"), 3).without_markers().unwrap();
+    let halve =
+        |(ngram, count): (Vec<Id>, Weight)| (ngram, Weight::new(count.as_f64() / 2.0).unwrap());
+    assert!(halves.entries().eq(whole.entries().map(halve)));
+    assert!(!halves.vocabulary().has_markers());
+}
+
+#[test]
+fn the_shard_with_a_cut_off_gives_its_model() {
+    let model = Counts::open(fixture("v2/cut-off.counts")).unwrap().model(&KneserNey::new());
+    assert_all_near(&first_totals(&model.unwrap()), &[-5.21114, -8.643786, -9.028816], 1e-4);
+}
+
+#[test]
+fn a_file_that_needs_nothing_new_is_still_version_1() {
+    let counts = count("a b", 2);
+    assert_eq!(written(|output| counts.save(output))[12], 1);
+    assert_eq!(written(|output| counts.model(&KneserNey::new())?.save(output))[12], 1);
+}
