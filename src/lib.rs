@@ -2,11 +2,11 @@
 //! either precision.
 //!
 //! ```
-//! use tallygram::{Counter, Input, KneserNey, LanguageModel, Metrics, Model, SparseCounter};
+//! use tallygram::{Counter, Input, KneserNey, LanguageModel, Metrics, SparseCounter};
 //!
 //! let mut counter = SparseCounter::new(3)?;
 //! counter.read("examples/sample.txt")?;
-//! let model: Model = counter.finish()?.estimate(&KneserNey::new())?;
+//! let model = counter.finish()?.model(&KneserNey::new())?;
 //! assert!(model.prob(["the", "train"], "is") > model.prob(["the", "train"], "the"));
 //! let metrics = Metrics::of_text(&model, Input::from_text("the river is high ."))?;
 //! println!("{:?}", metrics.perplexity());
@@ -23,6 +23,7 @@
 //! |---|---|
 //! | Measure, generate or filter text | [`Metrics`], [`Scorer`], [`Sampler`], [`Filter`] |
 //! | Test a smoother or model of your own | [`laws`], [`compare`] |
+//! | See how a probability arises | [`inspect`] |
 //! | Choose what a token is | [`Tokenizer`], [`Vocabulary`], [`Token`] |
 //! | Read and write ARPA and native files | [`Model::open`], [`Model::save`] |
 //! | Make a model smaller, or merge several | [`Model::prune`], [`Layout`], [`Model::mix`] |

@@ -25,7 +25,8 @@ use crate::vocabulary::token::{BOS, EOS, Id, Word};
 /// let model = Model::train("examples/sample.txt", 3, &KneserNey::new())?;
 /// let explanation = Explanation::new(&model, "the river is late")?;
 /// let late = &explanation.tokens[3];
-/// assert_eq!(late.attempts.last().unwrap().ngram, ["is", "late"]);
+/// assert_eq!(late.attempts[0].ngram, ["river", "is", "late"]);
+/// assert_eq!(late.attempts[2].ngram, ["late"]);
 /// println!("{explanation}");
 /// # Ok::<(), tallygram::Error>(())
 /// ```

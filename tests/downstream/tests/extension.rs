@@ -109,7 +109,12 @@ fn the_guide_shows_the_real_code_and_the_smoother_is_under_25_lines() {
     let guide = include_str!("../../../docs/smoothers.md");
     let smoother = include_str!("../src/dirichlet.rs");
     assert!(smoother.lines().count() < 25);
-    for code in [smoother, include_str!("../src/weather.rs"), include_str!("../src/cache.rs")] {
+    for code in [
+        smoother,
+        include_str!("../src/window.rs"),
+        include_str!("../src/weather.rs"),
+        include_str!("../src/cache.rs"),
+    ] {
         assert!(guide.contains(code), "the guide lacks:\n{code}");
     }
 }
