@@ -119,6 +119,17 @@ impl<T: Token + ?Sized> SparseCounter<T> {
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
         self.sorter.add_run(counts.run.clone(), ids, weight, vocabulary_len)
     }
+
+    /// Counts `self.document`, which has its BOS but not yet its EOS.
+    fn add_document(&mut self, weight: Weight) -> Result<()> {
+        self.vocabulary.check_document(&self.document[1..])?;
+        if weight == Weight::ZERO {
+            return Ok(());
+        }
+        self.document.push(EOS);
+        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
+        self.sorter.add_text(&self.document, weight, vocabulary_len)
+    }
 }
 
 /// Fails unless counts with the order and tokenizer `theirs` can be added to ones with `ours`.
@@ -154,21 +165,27 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
         self.add_weighted_ids(document, Weight::ONE)
     }
 
+    #[inline]
     fn admit(&mut self, token: &T) -> Result<Id> {
         if self.grows { self.vocabulary.insert(token) } else { Ok(self.vocabulary.id(token)) }
     }
 
     fn add_weighted_ids(&mut self, document: &[Id], weight: Weight) -> Result<()> {
-        self.vocabulary.check_document(document)?;
-        if weight == Weight::ZERO {
-            return Ok(());
-        }
         self.document.clear();
         self.document.push(BOS);
         self.document.extend(document);
-        self.document.push(EOS);
-        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&self.document, weight, vocabulary_len)
+        self.add_document(weight)
+    }
+
+    /// The default would allocate for each document, which makes this a quarter slower.
+    fn add<Via>(&mut self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<()> {
+        self.document.clear();
+        self.document.push(BOS);
+        for token in document {
+            let id = self.admit(token.as_token())?;
+            self.document.push(id);
+        }
+        self.add_document(Weight::ONE)
     }
 
     fn add_weighted<F: Float, Via>(

@@ -282,7 +282,12 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 pruned: &Vec::from_iter(words.iter().map(|&id| !self.survives(0, id as usize))),
                 probs: &mut seen,
             };
-            let place = Place { run: &self.counts.run, level: 0, parent: 0 };
+            let place = Place {
+                run: &self.counts.run,
+                level: 0,
+                parent: 0,
+                is_plain: plan.view.is_plain(),
+            };
             probs.fill(entries.smooth(0..words.len(), place, &plan.rule)? * plan.uniform);
             words.iter().zip(seen).for_each(|(&id, prob)| probs[id as usize] = prob);
         }
@@ -301,6 +306,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
         let lower =
             plan.backs_off.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
+        let is_plain = plan.view.is_plain();
         let feeds_next = plan.backs_off && plan.level + 1 < self.order;
         let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
         let mut ln_probs = ColumnBuilder::new(workspace, this.len());
@@ -329,7 +335,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 backoffs.clear();
                 for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
                     let weighed = !row.is_empty() && parent < plan.weighed_rows;
-                    let place = Place { run: &self.counts.run, level: plan.level, parent };
+                    let place =
+                        Place { run: &self.counts.run, level: plan.level, parent, is_plain };
                     backoffs.push(if weighed {
                         entries.smooth(row, place, &plan.rule)?
                     } else {

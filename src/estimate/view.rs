@@ -63,6 +63,11 @@ impl<'a> CountView<'a> {
         Ok(view)
     }
 
+    /// Whether these are the raw counts, with nothing rounded.
+    pub(super) fn is_plain(&self) -> bool {
+        self.continuation.is_none() && self.denominator == 1
+    }
+
     /// Replaces `counts` as [`Self::read`] does, and `exact` by the same with any fractions.
     #[inline]
     pub(super) fn read_exact<F: Float>(

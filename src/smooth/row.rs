@@ -27,6 +27,8 @@ pub(crate) struct Place<'a> {
     pub(crate) level: usize,
     /// The index of the context in the level below.
     pub(crate) parent: usize,
+    /// Whether the row's counts are raw and whole, and so need not be looked up again.
+    pub(crate) is_plain: bool,
 }
 
 impl<'a> Row<'a> {
@@ -34,13 +36,13 @@ impl<'a> Row<'a> {
     pub fn context(&self) -> Vec<Id> {
         match self.place {
             Place { level: 0, .. } => Vec::new(),
-            Place { run, level, parent } => ngram(&run.trie.levels[..level], parent),
+            Place { run, level, parent, .. } => ngram(&run.trie.levels[..level], parent),
         }
     }
 
     /// The last id of the [context](Self::context), which is quicker to find than the whole.
     pub(crate) fn last_of_context(&self) -> Option<Id> {
-        let Place { run, level, parent } = self.place;
+        let Place { run, level, parent, .. } = self.place;
         Some(run.trie.levels[level.checked_sub(1)?].words[parent])
     }
 
@@ -53,14 +55,18 @@ impl<'a> Row<'a> {
     }
 
     /// The sum of the raw counts, with any fractions.
+    #[inline]
     pub fn raw_total(&self) -> f64 {
+        if self.place.is_plain {
+            return self.total as f64;
+        }
         self.tallies().fold(0, u64::saturating_add) as f64 / self.place.run.denominator as f64
     }
 
     /// How often the context was followed by tokens that a cut-off removed from the counts. The
     /// library adds this to the weight that a rule reserves.
     pub fn cut_off(&self) -> f64 {
-        let Place { run, level, parent } = self.place;
+        let Place { run, level, parent, .. } = self.place;
         if !run.is_cut_off || level == 0 {
             return 0.0;
         }
@@ -69,7 +75,7 @@ impl<'a> Row<'a> {
     }
 
     fn tallies(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
-        let Place { run, level, parent } = self.place;
+        let Place { run, level, parent, .. } = self.place;
         let first = run.trie.levels[level].row(parent).start;
         // The level of unigrams also lists the ids that were never seen.
         let index =
