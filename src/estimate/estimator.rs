@@ -11,7 +11,7 @@ use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::Join;
 use crate::error::{Error, Result};
 use crate::float::{Float, ln};
-use crate::smooth::row::Place;
+use crate::smooth::row::{Place, Rows};
 use crate::smooth::{CountKind, Order, Rule, Smoother, Unseen};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{EOS, Id, Token};
@@ -282,12 +282,8 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 pruned: &Vec::from_iter(words.iter().map(|&id| !self.survives(0, id as usize))),
                 probs: &mut seen,
             };
-            let place = Place {
-                run: &self.counts.run,
-                level: 0,
-                parent: 0,
-                is_plain: plan.view.is_plain(),
-            };
+            let rows = &Rows::new(&self.counts.run, 0, 0..1, plan.view.is_plain());
+            let place = Place { rows, parent: 0 };
             probs.fill(entries.smooth(0..words.len(), place, &plan.rule)? * plan.uniform);
             words.iter().zip(seen).for_each(|(&id, prob)| probs[id as usize] = prob);
         }
@@ -306,7 +302,6 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             |chunk: usize, out: &mut Vec<u32>| out.extend(&suffixes[chunks[chunk].entries.clone()]);
         let lower =
             plan.backs_off.then(|| Join::new(workspace, &lower, chunks.len(), ask)).transpose()?;
-        let is_plain = plan.view.is_plain();
         let feeds_next = plan.backs_off && plan.level + 1 < self.order;
         let mut probs = ColumnBuilder::new(workspace, if feeds_next { this.len() } else { 0 });
         let mut ln_probs = ColumnBuilder::new(workspace, this.len());
@@ -332,11 +327,16 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 let SmoothingBuffers { counts, kept, pruned, probs, backoffs, .. } = buffers;
                 let mut entries =
                     RowWeights { words: &this.words[range], counts, kept, pruned, probs };
+                let rows = &Rows::new(
+                    &self.counts.run,
+                    plan.level,
+                    chunk.rows.clone(),
+                    plan.view.is_plain(),
+                );
                 backoffs.clear();
                 for (row, parent) in this.rows(chunk.rows.clone()).zip(chunk.rows.clone()) {
                     let weighed = !row.is_empty() && parent < plan.weighed_rows;
-                    let place =
-                        Place { run: &self.counts.run, level: plan.level, parent, is_plain };
+                    let place = Place { rows, parent };
                     backoffs.push(if weighed {
                         entries.smooth(row, place, &plan.rule)?
                     } else {

@@ -66,7 +66,9 @@ impl<T: Token + ?Sized, F: Float, S: Smoother<T, F> + ?Sized> Smoother<T, F> for
                 reserved: reserved.as_f64() + row.cut_off(),
                 interpolates: rule.interpolates,
             };
-            rows.lock().unwrap_or_else(PoisonError::into_inner).insert(row.context(), weighed);
+            rows.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(row.context().to_vec(), weighed);
             reserved
         };
         Ok(Rule { weigh: Box::new(weigh), ..rule })

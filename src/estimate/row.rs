@@ -37,7 +37,7 @@ impl<F: Float> RowWeights<'_, F> {
         let seen = Row { successors: &self.words[row.clone()], counts, total, lower: probs, place };
         let mut reserved = (rule.weigh)(&seen, kept).as_f64();
         let mut valid = reserved >= 0.0;
-        if place.run.is_cut_off {
+        if place.rows.run.is_cut_off {
             reserved += seen.cut_off();
         }
         let mut sum = reserved;

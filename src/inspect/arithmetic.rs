@@ -82,11 +82,7 @@ impl Explanation {
         let ngrams = (0..ids.len()).map(|at| ngram_at(&ids, at, order.saturating_sub(1)));
         let contexts =
             HashSet::from_iter(ngrams.flat_map(|ngram| suffixes(&ngram[..ngram.len() - 1])));
-        // Spelling out the context of every row would take longer than smoothing it.
-        let last_ids = HashSet::from_iter(contexts.iter().map(|context| context.last().copied()));
-        let is_wanted = |row: &Row<'_>| {
-            last_ids.contains(&row.last_of_context()) && contexts.contains(&row.context()[..])
-        };
+        let is_wanted = |row: &Row<'_>| contexts.contains(row.context());
         let (estimate, rows) = counts.estimator().order(order).observe(smoother, is_wanted)?;
         let model = estimate.into_model()?;
 

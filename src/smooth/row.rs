@@ -1,6 +1,9 @@
 //! What a smoother is told of one context.
 
-use crate::engine::trie::ngram;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use crate::engine::trie::ngrams;
 use crate::engine::trie::run::Run;
 use crate::vocabulary::token::Id;
 
@@ -20,36 +23,48 @@ pub struct Row<'a> {
     pub(crate) place: Place<'a>,
 }
 
+/// Consecutive rows of one level, which one thread smooths.
+pub(crate) struct Rows<'a> {
+    pub(crate) run: &'a Run,
+    level: usize,
+    /// The indices of their contexts in the level below.
+    parents: Range<usize>,
+    /// Whether their counts are raw and whole, and so need not be looked up again.
+    is_plain: bool,
+    /// All their contexts, once one is asked for. That is far quicker than finding each alone.
+    contexts: OnceCell<Vec<Id>>,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(run: &'a Run, level: usize, parents: Range<usize>, is_plain: bool) -> Self {
+        Self { run, level, parents, is_plain, contexts: OnceCell::new() }
+    }
+}
+
 /// Where a row lies among the counts.
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
-    pub(crate) run: &'a Run,
-    pub(crate) level: usize,
-    /// The index of the context in the level below.
+    pub(crate) rows: &'a Rows<'a>,
     pub(crate) parent: usize,
-    /// Whether the row's counts are raw and whole, and so need not be looked up again.
-    pub(crate) is_plain: bool,
 }
 
 impl<'a> Row<'a> {
     /// The ids of the context, oldest first. The first may be BOS. Unigrams have none.
-    pub fn context(&self) -> Vec<Id> {
-        match self.place {
-            Place { level: 0, .. } => Vec::new(),
-            Place { run, level, parent, .. } => ngram(&run.trie.levels[..level], parent),
+    #[inline]
+    pub fn context(&self) -> &'a [Id] {
+        let Rows { run, level, parents, contexts, .. } = self.place.rows;
+        if *level == 0 {
+            return &[];
         }
-    }
-
-    /// The last id of the [context](Self::context), which is quicker to find than the whole.
-    pub(crate) fn last_of_context(&self) -> Option<Id> {
-        let Place { run, level, parent, .. } = self.place;
-        Some(run.trie.levels[level.checked_sub(1)?].words[parent])
+        let all = contexts.get_or_init(|| ngrams(&run.trie.levels[..*level], parents.clone()));
+        &all[(self.place.parent - parents.start) * level..][..*level]
     }
 
     /// How often each successor followed, also where [`counts`](Self::counts) are continuation
     /// counts.
+    #[inline]
     pub fn raw_counts(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
-        let denominator = self.place.run.denominator;
+        let denominator = self.place.rows.run.denominator;
         self.tallies()
             .map(move |tally| if denominator == 1 { tally } else { tally.div_ceil(denominator) })
     }
@@ -57,16 +72,17 @@ impl<'a> Row<'a> {
     /// The sum of the raw counts, with any fractions.
     #[inline]
     pub fn raw_total(&self) -> f64 {
-        if self.place.is_plain {
+        if self.place.rows.is_plain {
             return self.total as f64;
         }
-        self.tallies().fold(0, u64::saturating_add) as f64 / self.place.run.denominator as f64
+        self.tallies().fold(0, u64::saturating_add) as f64 / self.place.rows.run.denominator as f64
     }
 
     /// How often the context was followed by tokens that a cut-off removed from the counts. The
     /// library adds this to the weight that a rule reserves.
+    #[inline]
     pub fn cut_off(&self) -> f64 {
-        let Place { run, level, parent, .. } = self.place;
+        let Place { rows: &Rows { run, level, .. }, parent } = self.place;
         if !run.is_cut_off || level == 0 {
             return 0.0;
         }
@@ -74,8 +90,9 @@ impl<'a> Row<'a> {
         missing as f64 / run.denominator as f64
     }
 
+    #[inline]
     fn tallies(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
-        let Place { run, level, parent, .. } = self.place;
+        let Place { rows: &Rows { run, level, .. }, parent } = self.place;
         let first = run.trie.levels[level].row(parent).start;
         // The level of unigrams also lists the ids that were never seen.
         let index =

@@ -27,7 +27,7 @@ impl Smoother<str, f64> for Witness {
     fn rule(&self, _: &Order<'_, str>) -> Result<Rule<'_, f64>> {
         Ok(Rule::interpolated(|row, _| {
             self.0.lock().unwrap().push(Seen {
-                context: row.context(),
+                context: row.context().to_vec(),
                 successors: row.successors.to_vec(),
                 counts: row.counts.to_vec(),
                 raw_counts: row.raw_counts().collect(),
