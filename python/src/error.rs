@@ -19,7 +19,7 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 21] = [
+const KEYWORDS: [(&str, &str); 22] = [
     ("--alpha", "alpha="),
     ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
@@ -34,6 +34,7 @@ const KEYWORDS: [(&str, &str); 21] = [
     ("--line-weights", "line_weights="),
     ("--lowercase", "lowercase=True"),
     ("--memory", "memory="),
+    ("--no-markers", "markers=False"),
     ("--plain-text", "plain_text=True"),
     ("--smoother", "smoother="),
     ("--test-ratio", "test_ratio="),

@@ -78,7 +78,10 @@ impl<'py> Options<'py> {
             (Some("first"), None) => Some(LineWeights::First),
             (Some("last"), None) => Some(LineWeights::Last),
             _ => {
-                return Err(invalid("line_weights", "use 'first' or 'last', or weight_field alone"));
+                return Err(invalid(
+                    "line_weights",
+                    "use 'first' or 'last', or weight_field alone",
+                ));
             }
         };
         let running_text = self.take("running_text")?.unwrap_or(false);

@@ -36,6 +36,10 @@ pub struct SparseCounter<T: Token + ?Sized = str> {
     pub(crate) sorter: Sorter,
     /// The n-grams that came with their counts, if any did.
     pub(super) listed: Option<Listed>,
+    /// Whether the result is to be without markers.
+    strips_markers: bool,
+    /// Whether some counts that were added are without them.
+    has_bare_counts: bool,
     document: Vec<Id>,
 }
 
@@ -73,6 +77,8 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             missed: Missed::default(),
             sorter,
             listed: None,
+            strips_markers: false,
+            has_bare_counts: false,
             document: Vec::new(),
         })
     }
@@ -90,6 +96,12 @@ impl<T: Token + ?Sized> SparseCounter<T> {
         self
     }
 
+    /// Has the counts come [without markers](Counts::without_markers).
+    #[must_use]
+    pub fn without_markers(self) -> Self {
+        Self { strips_markers: true, ..self }
+    }
+
     /// Adds counts made earlier, whatever their vocabulary. The order and tokenizer must match.
     ///
     /// # Errors
@@ -105,6 +117,7 @@ impl<T: Token + ?Sized> SparseCounter<T> {
         if weight == Weight::ZERO {
             return Ok(());
         }
+        self.has_bare_counts |= !counts.vocabulary().has_markers();
         let mut ids = self.vocabulary.absorb(counts.vocabulary(), self.grows)?;
         for (old, id) in (0..).zip(&mut ids).filter(|(_, id)| **id == Id::MAX) {
             // A token that never occurs adds nothing to whichever id it is given.
@@ -230,7 +243,13 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
         {
             return Err(Error::file(&**list, problem));
         }
-        Ok(counts)
+        match (counts.vocabulary().has_markers(), self.strips_markers) {
+            (true, true) => counts.without_markers(),
+            (true, false) if self.has_bare_counts => Err(Error::Incompatible(
+                "counts without markers cannot join counts that have them; use --no-markers for all".into(),
+            )),
+            _ => Ok(counts),
+        }
     }
 }
 

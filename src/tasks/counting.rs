@@ -136,9 +136,9 @@ impl Counting {
             if !self.tokenizing.is_given() {
                 plan.tokenizer = settings.tokenizer.clone();
             }
-            self.closed |= !settings.open && !cuts_vocabulary && self.word_list.is_none();
-            self.bos_as_outcome |= settings.bos_is_outcome;
-            self.no_markers |= settings.no_markers;
+            let are_closed = shards.iter().all(|(.., settings)| !settings.open);
+            self.closed |= are_closed && !cuts_vocabulary && self.word_list.is_none();
+            self.bos_as_outcome |= shards.iter().all(|(.., settings)| settings.bos_is_outcome);
         }
         let order = self.order.unwrap_or(counted_order);
         for (path, shard_order, settings) in &shards {
@@ -178,6 +178,7 @@ impl ReadyToCount {
             None if settings.closed => SparseCounter::closed(counted_order)?.tokenizer(tokenizer),
             None => SparseCounter::new(counted_order)?.tokenizer(tokenizer),
         };
+        let counter = if settings.no_markers { counter.without_markers() } else { counter };
         let mut counter = counter.workspace(settings.workspace);
         counter.vocabulary.bos_is_outcome = settings.bos_as_outcome;
         if !documents.is_empty() {
@@ -190,11 +191,7 @@ impl ReadyToCount {
                 counter.read(input)?;
             }
         }
-        let counts = counter.finish().and_then(|counts| {
-            let strips = settings.no_markers && counts.vocabulary().has_markers();
-            if strips { counts.without_markers() } else { Ok(counts) }
-        });
-        let counts = counts.map_err(|error| match error {
+        let counts = counter.finish().map_err(|error| match error {
             Error::EmptyCorpus => corpus.fault(error.to_string()),
             Error::Parameter { name: "counts", problem } => corpus.fault(problem),
             other => other,

@@ -91,3 +91,15 @@ fn a_running_text_without_markers_is_trained_on_and_scored() {
     assert_near(explained["log10_prob"].as_f64().unwrap(), column(&fragment, 0)[0], 1e-5);
     assert_eq!(explained["tokens"][0]["attempts"][0]["ngram"], json!(["is"]));
 }
+
+#[test]
+fn counts_with_and_without_markers_join_only_if_asked() {
+    let shell = with_toy();
+    shell.run("count toy.txt --no-markers -o bare.counts");
+    shell.run("count train.txt -o all.counts");
+    for inputs in ["bare.counts all.counts", "all.counts bare.counts", "toy.txt bare.counts"] {
+        shell.assert_fails(&format!("count {inputs} -o all.counts"), &["--no-markers"]);
+        assert!(!shell.run(&format!("count {inputs} --no-markers -o -")).out.contains("<s>"));
+    }
+    assert!(shell.run("count all.counts -o -").out.contains("<s>"));
+}
