@@ -154,9 +154,6 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             if plan.weighed_rows > 0 && run.trie.levels[level].len() > 0 {
                 notices.add(level + 1, plan.rule.notice.as_deref());
             }
-            if run.is_cut_off && level + 1 == self.order && level > 0 {
-                notices.add(level + 1, Some(CUT_OFF));
-            }
             let smoothed =
                 if level == 0 { self.unigrams(&plan)? } else { self.level(&plan, &lower)? };
             discounts.push(plan.rule.discounts);
@@ -166,9 +163,10 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
                 ln_backoffs.push(smoothed.ln_backoffs);
             }
         }
+        let cut_off = (run.is_cut_off && self.order > 1).then(|| CUT_OFF.to_owned());
         let origin = Origin {
             method: smoother.name(),
-            notices: notices.lines(),
+            notices: cut_off.into_iter().chain(notices.lines()).collect(),
             discounts: if discounts.iter().all(Vec::is_empty) { Vec::new() } else { discounts },
             seen_contexts_only: smoother.unseen() == Unseen::Undefined,
         };

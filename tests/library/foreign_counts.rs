@@ -141,3 +141,17 @@ fn a_malformed_ngram_leaves_the_counts_as_they_were() {
     assert_refused(counter.add_ngram_ids(&[3, 99], 1), &["id 99"]);
     assert!(shard(&counter.finish().unwrap()) == shard(&count("a b", 2)));
 }
+
+#[test]
+fn without_markers_a_cut_off_is_told_from_line_ends_at_any_scale() {
+    let is_cut_off = |text, weight: f64| {
+        let mut counter = SparseCounter::<str>::new(2).unwrap();
+        counter.read_text_counts(from_bytes(text).weight(Weight::new(weight).unwrap())).unwrap();
+        !counter.finish().unwrap().model(&Mle).unwrap().notices().is_empty()
+    };
+    for weight in [0.25, 1.0, 2.0] {
+        assert!(is_cut_off("a 10\nb 6\na a 4\na b 3\nb a 3", weight));
+        assert!(!is_cut_off("a 2\nb 3\na b 1\nb a 1\nb b 1", weight));
+        assert!(!is_cut_off("the cat 3\nthe dog 2\ncat sat 2", weight));
+    }
+}

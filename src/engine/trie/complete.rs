@@ -38,7 +38,7 @@ pub(crate) fn complete(
         return Err(refuse(Shortfall { ngram, listed: Weight::ZERO, implied }));
     }
 
-    let mut lacks_successors = false;
+    let mut lacks_successors = vec![false; top];
     let mut above = run.tallies[top].retain(&trie.workspace, |_| true)?;
     let mut tallies = Vec::new();
     for level in (0..top).rev() {
@@ -60,7 +60,7 @@ pub(crate) fn complete(
                     return Err(refuse(Shortfall { ngram, listed, implied }));
                 }
                 let count = listed.max(implied);
-                lacks_successors |= word != EOS && count > beginning;
+                lacks_successors[level] |= word != EOS && count > beginning;
                 Ok(count)
             });
             completed.push(&counts.collect::<Result<Vec<_>>>()?)
@@ -71,12 +71,26 @@ pub(crate) fn complete(
     tallies.reverse();
 
     let run = Run { tallies: tallies.into(), ..run };
-    // Without markers, the end of each document lacks a successor too. A cut-off then shows in that
-    // no n-gram occurs just once.
-    let has_singletons =
-        || (0..run.trie.levels[top].len()).any(|at| run.weight(top, at) <= Weight::ONE);
-    let is_cut_off = lacks_successors && (run.has_markers() || !has_singletons());
+    let is_cut_off = match run.has_markers() {
+        true => lacks_successors.contains(&true),
+        // The end of each document lacks a successor too, so that alone shows nothing.
+        false => {
+            lacks_successors.iter().zip(is_listed).any(|(lacks, listed)| lacks & listed)
+                && !has_singletons(&run)
+        }
+    };
     Ok(Run { is_cut_off, ..run })
+}
+
+/// Whether some n-gram of the top order occurs once. The counts may have been scaled, so once is
+/// whatever divides them all.
+fn has_singletons(run: &Run) -> bool {
+    let counts =
+        |level: usize| (0..run.trie.levels[level].len()).map(move |at| run.tallies[level].get(at));
+    let Some(least) = counts(run.trie.order() - 1).min() else {
+        return true;
+    };
+    (0..run.trie.order()).flat_map(counts).all(|count| count.is_multiple_of(least))
 }
 
 /// `run` with every suffix of its n-grams, at a count of zero where it is new.
