@@ -140,7 +140,7 @@ class Attempt(TypedDict):
     """One n-gram that a model looked for."""
 
     ngram: list[str]
-    found: Literal["ngram", "context", "nothing"]
+    found: Literal["ngram", "uniform", "context", "nothing"]
     factor: float
     """The n-gram's probability, its context's back-off weight, or 1."""
 

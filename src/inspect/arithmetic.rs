@@ -92,6 +92,10 @@ impl Explanation {
             if token.prob.is_none() || !vocabulary.outcomes().contains(&id) {
                 continue;
             }
+            if smoother.unseen() != Unseen::BackOff {
+                // The table holds such a model in back-off form too, but that is not how it is taught.
+                token.attempts.clear();
+            }
             let orders = suffixes(history).filter(|context| match smoother.unseen() {
                 Unseen::BackOff => vocabulary.has_markers() || !context.contains(&BOS),
                 _ => context.len() == history.len(),

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::model::rows::BackoffRows;
+use crate::model::unknown::has_uniform_unigrams;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encoder::Encoder;
 use crate::vocabulary::token::{BOS, EOS, Id, Word};
@@ -54,6 +55,7 @@ pub struct Explained {
     /// Its probability, unless the context has no distribution.
     pub prob: Option<f64>,
     /// The n-grams that were tried, longest first. The product of their factors is the probability.
+    /// From counts, a smoother that does not back off has none.
     pub attempts: Vec<Attempt>,
     /// How the counts give the probability at each order, lowest first. It is empty without counts.
     pub arithmetic: Vec<Arithmetic>,
@@ -80,6 +82,8 @@ pub struct Attempt {
 pub enum Found {
     /// The n-gram, with its probability.
     Ngram,
+    /// The unigram, which is as likely as every other, as under MLE and add-α.
+    Uniform,
     /// Only its context, with a back-off weight.
     Context,
     /// Not even the context.
@@ -99,6 +103,7 @@ impl Explanation {
         let vocabulary = model.vocabulary();
         let (ids, written) = encode(vocabulary, text)?;
         let reach = model.max_context().unwrap_or(usize::MAX);
+        let is_uniform = has_uniform_unigrams(model);
         let mut tokens = Vec::new();
         let mut scores = Vec::new();
         let mut state = model.start();
@@ -117,7 +122,8 @@ impl Explanation {
                 context: show(&ngram[..ngram.len() - 1]),
                 is_unknown: id == vocabulary.unk(),
                 prob: score.prob().map(F::as_f64),
-                attempts: rows.map_or_else(Vec::new, |rows| attempts(&*rows, ngram, show)),
+                attempts: rows
+                    .map_or_else(Vec::new, |rows| attempts(&*rows, ngram, is_uniform, show)),
                 arithmetic: Vec::new(),
                 ids: ngram.to_vec(),
             });
@@ -185,6 +191,9 @@ impl Explained {
             let context = phrase(&ngram[..ngram.len() - 1]);
             let (verdict, reason) = match found {
                 Found::Ngram => ("matched", format!("its probability is {}", figure(*factor))),
+                Found::Uniform => {
+                    ("matched", format!("every outcome has 1 / V = {}", figure(*factor)))
+                }
                 Found::Context => (
                     "not listed",
                     format!("the back-off weight of '{context}' is {}", figure(*factor)),
@@ -238,12 +247,14 @@ pub(super) fn show<T: Word + ?Sized>(
 fn attempts<F: Float>(
     rows: &dyn BackoffRows<F>,
     ngram: &[Id],
+    is_uniform: bool,
     show: impl Fn(&[Id]) -> Vec<String>,
 ) -> Vec<Attempt> {
     let id = ngram[ngram.len() - 1];
     let mut attempts = Vec::new();
     for level in (0..ngram.len()).rev() {
         let (found, ln_factor) = match (level < rows.levels()).then(|| rows.get(level, id)) {
+            Some(Some(ln_prob)) if level == 0 && is_uniform => (Found::Uniform, ln_prob),
             Some(Some(ln_prob)) => (Found::Ngram, ln_prob),
             Some(None) => (Found::Context, rows.ln_backoff(level)),
             None => (Found::Nothing, F::zero()),
@@ -252,7 +263,7 @@ fn attempts<F: Float>(
         if found != Found::Nothing || shown.len() > level {
             attempts.push(Attempt { ngram: shown, found, factor: ln_factor.as_f64().exp() });
         }
-        if found == Found::Ngram {
+        if matches!(found, Found::Ngram | Found::Uniform) {
             break;
         }
     }

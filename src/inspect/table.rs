@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::model::LanguageModel;
 use crate::model::backoff::Model;
-use crate::vocabulary::token::{Id, Spell};
+use crate::vocabulary::token::{EOS, Id, Spell};
 
 /// Counts and probabilities, with a row for each context and a column for each token.
 ///
@@ -38,7 +38,7 @@ pub struct Table {
     pub tokens: Vec<String>,
     /// How often each token followed each context.
     pub counts: Array2<f64>,
-    /// How often anything followed each context, whether or not it has a column.
+    /// How often anything followed each context, whether or not it has a column or was cut off.
     pub totals: Array1<f64>,
     /// The probability of each token after each context. A row with no distribution is all NaN.
     pub probs: Array2<f64>,
@@ -78,11 +78,15 @@ impl Table {
         let prob = |(row, column): (usize, usize)| {
             model.step(&states[row], tokens[column]).0.prob().map_or(f64::NAN, F::as_f64)
         };
+        let total = |context: &[Id]| match context.last() {
+            Some(&last) if counts.run.is_cut_off && last != EOS => counts.weight(context),
+            _ => counts.total_weight(context),
+        };
         let show = |ids: &Vec<Id>| Vec::from_iter(ids.iter().map(|&id| vocabulary.show(id)));
         let outcomes = vocabulary.outcomes();
         let table = Self {
             counts: Array2::from_shape_fn(shape, count),
-            totals: contexts.iter().map(|context| counts.total_weight(context).as_f64()).collect(),
+            totals: contexts.iter().map(|context| total(context).as_f64()).collect(),
             probs: Array2::from_shape_fn(shape, prob),
             contexts: contexts.iter().map(show).collect(),
             left_out: outcomes.len() - tokens.iter().filter(|id| outcomes.contains(id)).count(),

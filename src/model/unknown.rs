@@ -17,11 +17,20 @@ pub(crate) fn penalty<T: Token + ?Sized, F: Float>(
     let known = (vocabulary.first()..vocabulary.len() as u32).map(ln_prob);
     let rarest = known.filter(|known| known.is_finite()).fold(f64::INFINITY, f64::min);
     let unk = ln_prob(vocabulary.unk());
-    let is_uniform = || vocabulary.outcomes().all(|id| ln_prob(id) == unk);
-    let has_no_unigrams = rarest.is_infinite() || rarest == unk && is_uniform();
+    let has_no_unigrams = rarest.is_infinite() || has_uniform_unigrams(model);
     if has_no_unigrams {
         // Nothing tells how large the class is, so it is taken to be as large as the vocabulary.
         return -(vocabulary.outcomes().len() as f64).ln();
     }
     (rarest - unk).min(0.0)
+}
+
+/// Whether all outcomes are equally likely without a context.
+pub(crate) fn has_uniform_unigrams<T: Token + ?Sized, F: Float>(
+    model: &(impl LanguageModel<T, F> + ?Sized),
+) -> bool {
+    let state = model.no_context();
+    let mut ln_probs = model.vocabulary().outcomes().map(|id| model.step(&state, id).0.ln_prob());
+    let first = ln_probs.next();
+    ln_probs.all(|ln_prob| Some(ln_prob) == first)
 }

@@ -30,11 +30,8 @@ fn the_figures_that_are_shown_give_the_probability_for_every_smoother_and_kind_o
                 Explanation::from_counts(&counts, 3, &method.smoother(), &text).unwrap();
             for token in explanation.tokens.iter().filter(|token| token.prob.is_some()) {
                 let prob = token.prob.unwrap();
-                assert_near(
-                    token.attempts.iter().map(|attempt| attempt.factor).product(),
-                    prob,
-                    1e-6,
-                );
+                let factors = token.attempts.iter().map(|attempt| attempt.factor);
+                assert_near(factors.product(), if method.backs_off() { prob } else { 1.0 }, 1e-6);
                 assert_near(token.arithmetic.last().unwrap().prob, prob, 1e-6);
                 token
                     .arithmetic
@@ -107,4 +104,20 @@ fn tokens_stay_text_in_columns_in_html_and_in_svg() {
         &text,
         &["  </s>  <unk>  中  ␠  a  total\n", "  中        0      0   0  1  0      1\n"],
     );
+}
+
+#[test]
+fn a_model_of_add_alpha_does_not_pass_off_its_uniform_base_as_unigrams() {
+    let model = count("a a b", 2).model(&AddAlpha::default()).unwrap();
+    let text = Explanation::new(&model, "b").unwrap().to_string();
+    assert_mentions(&text, &["P(b | <s>) = 0.8 × 0.25 = 0.2", "every outcome has 1 / V = 0.25"]);
+}
+
+#[test]
+fn after_a_cut_off_a_row_has_the_total_that_it_is_divided_by() {
+    let mut counter = SparseCounter::<str>::new(2).unwrap();
+    counter.read_text_counts(Input::from_text("a 10\n</s> 6\na </s> 6")).unwrap();
+    let counts = counter.finish().unwrap();
+    let table = Table::new(&counts, &counts.model(&Mle).unwrap(), &Selection::Default).unwrap();
+    assert_eq!(table.totals.last(), Some(&10.0));
 }
