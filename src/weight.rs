@@ -105,6 +105,39 @@ impl Weight {
     }
 }
 
+/// A number that can be given as a [`Weight`]: a float of either precision, or an integer.
+pub trait IntoWeight {
+    /// The weight.
+    ///
+    /// # Errors
+    /// As for [`Weight::new`].
+    fn into_weight(self) -> Result<Weight>;
+}
+
+impl<F: Float> IntoWeight for F {
+    fn into_weight(self) -> Result<Weight> {
+        Weight::new(self)
+    }
+}
+
+impl IntoWeight for Weight {
+    fn into_weight(self) -> Result<Weight> {
+        Ok(self)
+    }
+}
+
+macro_rules! integer_weights {
+    ($($integer:ty),+) => {$(
+        impl IntoWeight for $integer {
+            fn into_weight(self) -> Result<Weight> {
+                u64::try_from(self).map_or_else(|_| Weight::new(self as f64), |whole| Ok(whole.into()))
+            }
+        }
+    )+};
+}
+
+integer_weights!(i32, i64, u32, u64, usize);
+
 /// The weight of all the tokens that a counter has taken. While it fits, so does every count.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Total {

@@ -11,11 +11,10 @@ pub(crate) mod text;
 
 use self::counts::Counts;
 use crate::error::{Error, Result};
-use crate::float::Float;
 use crate::io::input::Input;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{AsToken, Id, Token, Word};
-use crate::weight::Weight;
+use crate::weight::{IntoWeight, Weight};
 
 /// Counts the n-grams of documents, of every length up to an order.
 ///
@@ -78,7 +77,7 @@ pub trait Counter<T: Token + ?Sized = str> {
     /// # Errors
     /// If a closed vocabulary lacks a token, and as for [`add_ids`](Self::add_ids).
     fn add<Via>(&mut self, document: impl IntoIterator<Item: AsToken<T, Via>>) -> Result<()> {
-        self.add_weighted(document, 1.0)
+        self.add_weighted(document, 1)
     }
 
     /// Counts one document as if it occurred `weight` times, which is rounded to a [`Weight`].
@@ -86,12 +85,12 @@ pub trait Counter<T: Token + ?Sized = str> {
     ///
     /// # Errors
     /// As for [`Weight::new`], [`add`](Self::add) and [`add_weighted_ids`](Self::add_weighted_ids).
-    fn add_weighted<F: Float, Via>(
+    fn add_weighted<Via>(
         &mut self,
         document: impl IntoIterator<Item: AsToken<T, Via>>,
-        weight: F,
+        weight: impl IntoWeight,
     ) -> Result<()> {
-        admit_and_add(self, document, weight)
+        admit_and_add(self, document, weight.into_weight()?)
     }
 
     /// Counts each line of `text` that is not blank, as the vocabulary's tokenizer cuts it.
@@ -125,9 +124,8 @@ pub trait Counter<T: Token + ?Sized = str> {
 fn admit_and_add<T: Token + ?Sized, Via>(
     counter: &mut (impl Counter<T> + ?Sized),
     document: impl IntoIterator<Item: AsToken<T, Via>>,
-    weight: impl Float,
+    weight: Weight,
 ) -> Result<()> {
-    let weight = Weight::new(weight)?;
     if weight == Weight::ZERO {
         return Ok(());
     }

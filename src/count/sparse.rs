@@ -8,12 +8,11 @@ use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
 use crate::engine::trie::sorter::Sorter;
 use crate::error::{Error, Result};
-use crate::float::Float;
 use crate::io::input::Input;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Token, Word};
-use crate::weight::Weight;
+use crate::weight::{IntoWeight, Weight};
 
 /// A [`Counter`] that stores only the n-grams it sees, and spills to disk past a memory budget.
 ///
@@ -201,14 +200,15 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
         self.add_document(Weight::ONE)
     }
 
-    fn add_weighted<F: Float, Via>(
+    fn add_weighted<Via>(
         &mut self,
         document: impl IntoIterator<Item: AsToken<T, Via>>,
-        weight: F,
+        weight: impl IntoWeight,
     ) -> Result<()> {
         // A document that is too heavy must be refused before its tokens join the vocabulary.
         let tokens = Vec::from_iter(document);
-        self.sorter.total.plus(tokens.len() + 2, Weight::new(weight)?)?;
+        let weight = weight.into_weight()?;
+        self.sorter.total.plus(tokens.len() + 2, weight)?;
         admit_and_add(self, tokens, weight)
     }
 

@@ -69,12 +69,31 @@ impl<T: Token + ?Sized> Counts<T> {
     ) -> Result<Model<T, F>> {
         self.estimator().run(smoother)?.into_model()
     }
+}
 
-    /// [`estimate`](Self::estimate) in the default precision, so that no type need be named.
+impl Counts {
+    /// [`estimate`](Self::estimate) for `str` tokens and `f32` weights, so that no type need be
+    /// named. [`ToModel`] has it for other tokens.
     ///
     /// # Errors
     /// As for [`estimate`](Self::estimate).
-    pub fn model(&self, smoother: &(impl Smoother<T> + ?Sized)) -> Result<Model<T>> {
+    pub fn model(&self, smoother: &(impl Smoother + ?Sized)) -> Result<Model> {
+        self.estimate(smoother)
+    }
+}
+
+/// [`Counts::model`] for any type of token. It is a trait so that the method for `str` comes first,
+/// where `["a", "b"]` leaves open whether the tokens are `str` or `&str`.
+pub trait ToModel<T: Token + ?Sized> {
+    /// The model that `smoother` makes, with `f32` weights.
+    ///
+    /// # Errors
+    /// As for [`Counts::estimate`].
+    fn model(&self, smoother: &(impl Smoother<T> + ?Sized)) -> Result<Model<T>>;
+}
+
+impl<T: Token + ?Sized> ToModel<T> for Counts<T> {
+    fn model(&self, smoother: &(impl Smoother<T> + ?Sized)) -> Result<Model<T>> {
         self.estimate(smoother)
     }
 }

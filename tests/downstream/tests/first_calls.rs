@@ -96,6 +96,12 @@ fn the_plain_calls_name_no_type() -> Result<()> {
     counter.add("banana".chars())?;
     assert_eq!(counter.finish()?.model(&Mle)?.order(), 2);
 
+    let mut counter = SparseCounter::new(2)?;
+    counter.add("rain falls".split(' '))?;
+    let words = vec![String::from("rain"), "stops".into()];
+    counter.add_weighted(&words, 3)?;
+    assert_eq!(counter.finish()?.model(&Mle)?.prob(["rain"], "falls"), Some(0.25));
+
     let trained = Model::train("../cases/corpus/clean.txt", 3, &KneserNey::new())?;
     laws::models_agree(&trained, &Model::load("../v1/fast.tg")?, &[BOS])
 }
