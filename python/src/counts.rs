@@ -178,13 +178,16 @@ impl Counts {
     fn table<'py>(
         &self,
         py: Python<'py>,
-        tokens: Option<Vec<String>>,
+        tokens: Option<Tokens>,
         top: Option<usize>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let selection = match (tokens, top) {
             (Some(_), Some(_)) => return Err(invalid("table", "give either tokens or top")),
-            (Some(tokens), None) => Selection::Tokens(tokens),
+            (Some(Tokens::Each(tokens)), None) => Selection::Tokens(tokens),
+            (Some(Tokens::Text(text)), None) => {
+                Selection::Tokens(text.split_ascii_whitespace().map(Into::into).collect())
+            }
             (None, top) => top.map_or(Selection::Default, Selection::Top),
         };
         let options = Options::new(py, options)?;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyIterator, PyList, PyMapping, PyString, PyTuple};
 use tallygram::tasks::Corpus;
 use tallygram::{Error, Input, LineWeights, Result, Weight};
 
@@ -33,6 +33,11 @@ impl<'py> FromPyObject<'_, 'py> for Source {
     fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(path) = source.extract() {
             return Ok(Self::Files(vec![(path, Weight::ONE)]));
+        }
+        if let Ok(mapping) = source.cast::<PyMapping>()
+            && mapping.values()?.iter().all(|value| value.extract::<f64>().is_ok())
+        {
+            return mapping.items()?.extract();
         }
         if source.is_instance_of::<PyList>() || source.is_instance_of::<PyTuple>() {
             let path = |item: Bound<'_, PyAny>| match with_weight(item).ok()? {

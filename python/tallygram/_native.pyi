@@ -129,7 +129,7 @@ class Counts:
     def table(
         self,
         *,
-        tokens: Sequence[str] | None = None,
+        tokens: Tokens | None = None,
         top: int | None = None,
         **options: Unpack[SmoothingOptions],
     ) -> Table: ...

@@ -43,6 +43,7 @@ def test_a_table_is_arrays_with_nan_for_an_undefined_row(square):
     assert np.isnan(table.probs[4]).all()
     add_one = square.table(smoother="add-alpha").probs
     np.testing.assert_allclose(add_one[[2, 4]], [np.array([1, 1, 2, 3, 1]) / 8, [0.2] * 5])
+    assert square.table(tokens="B A").counts.tolist() == [[0, 0], [2, 1]]
     with pytest.raises(ValueError, match="too large"):
         square.table(top=1000)
 
@@ -115,7 +116,8 @@ def test_lines_and_files_take_weights(tmp_path):
     expected = tallygram.count(log, line_weights="last").entries()
     assert (("b",), 3.5) in expected
     for source in [
-        Counter({"a b": 3, "b": 0.5}).items(),
+        Counter({"a b": 3, "b": 0.5}),
+        {"a b": 3, "b": 0.5}.items(),
         ["a b", ("a b\nb", 0.5), "a b", (plain, 0.5)],
         [(plain, 3), ("b", np.float32(0.5)), ("c", 0)],
     ]:
