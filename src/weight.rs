@@ -94,6 +94,10 @@ impl Weight {
         ((self.millionths / million) as u64, (self.millionths % million) as u32)
     }
 
+    pub(crate) fn saturating_add(self, other: Self) -> Self {
+        Self { millionths: self.millionths + other.millionths }.min(u64::MAX.into())
+    }
+
     /// The product, to the nearest millionth.
     #[inline]
     pub(crate) fn times(self, other: Self) -> Result<Self> {

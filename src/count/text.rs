@@ -111,6 +111,8 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         let job_bytes = workspace.job_room() / jobs;
         let longest = (job_bytes / BUFFERS_PER_BYTE).max(2 * CHUNK_BYTES);
         let mut long = None;
+        // Of the lines' weights. A spreadsheet adds a row that has it.
+        let mut sum = Weight::ZERO;
         // Workers look up known words. New ones get their ids in the order of the text.
         let shared = RwLock::new(&mut self.vocabulary);
         pipeline::stream_at_most(
@@ -163,7 +165,19 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 if weights.is_empty() {
                     return self.sorter.add_text(&encoder.ids, weighting.all, vocabulary_len);
                 }
-                encoder.documents.iter().zip(&*weights).try_for_each(|(document, &weight)| {
+                let mut documents = encoder.documents.iter().zip(&*weights).zip(&*lines);
+                documents.try_for_each(|((document, &weight), &line)| {
+                    let last_word = || encoder.pieces.get(document.pieces.end - 1);
+                    let is_short = (1..=2).contains(&document.pieces.len());
+                    if weight == sum
+                        && line > 2
+                        && is_short
+                        && last_word().eq_ignore_ascii_case(b"total")
+                    {
+                        let problem = "it is the total of the lines above, not a text; delete it";
+                        return Err(Error::line(&*source.name, line, problem));
+                    }
+                    sum = sum.saturating_add(weight);
                     let with_bos = document.ids.start - 1..document.ids.end;
                     self.sorter.add_text(&encoder.ids[with_bos], weight, vocabulary_len)
                 })

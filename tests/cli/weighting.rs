@@ -39,6 +39,7 @@ fn bad_weights_are_refused() {
     let shell = Shell::new();
     shell.write("log", "cheap flights\t2.5\nhotels\t1\n");
     shell.write("files", "train.txt\t2\ntest.txt\t1\n");
+    shell.write("sheet", "total\t2\nhotels\t1\nGrand Total\t3\n");
     for (options, parts) in [
         ("train.txt --file-weights 0.5", &["kneser-ney", "whole", "witten-bell"][..]),
         ("log --line-weights --smoother katz", &["katz", "whole"]),
@@ -46,6 +47,7 @@ fn bad_weights_are_refused() {
         ("train.txt --file-weights NaN", &["weight", "NaN"]),
         ("train.txt --file-weights 1,2", &["2 given for 1"]),
         ("train.txt --line-weights", &["train.txt, line 1", "not a number"]),
+        ("sheet --line-weights", &["line 3", "total of the lines above"]),
         ("files --line-weights", &["names of files"]),
         ("log --line-weights --running-text", &["running text"]),
     ] {
