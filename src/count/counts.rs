@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::Array1;
 
+use super::sample::Sample;
 use crate::engine::trie::run::Run;
 use crate::engine::trie::tally;
 use crate::error::{Error, Result};
@@ -33,15 +34,26 @@ pub struct Counts<T: Token + ?Sized = str> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
     pub(crate) run: Run,
     pub(super) transitions: u64,
+    /// Some of the documents, to hold out.
+    pub(crate) sample: Option<Arc<Sample>>,
 }
 
 impl<T: Token + ?Sized> Counts<T> {
     pub(crate) fn new(mut vocabulary: Vocabulary<T>, run: Run) -> Result<Self> {
         vocabulary.has_markers = run.has_markers();
+        Self::of(Arc::new(vocabulary), run)
+    }
+
+    /// Other counts over the same vocabulary.
+    pub(super) fn with_run(&self, run: Run) -> Result<Self> {
+        Self::of(Arc::clone(&self.vocabulary), run)
+    }
+
+    fn of(vocabulary: Arc<Vocabulary<T>>, run: Run) -> Result<Self> {
         let mut unigrams = (EOS as usize..vocabulary.len()).map(|id| run.tallies[0].get(id));
         match unigrams.try_fold(0, tally::add)? {
             0 => Err(Error::EmptyCorpus),
-            transitions => Ok(Self { vocabulary: Arc::new(vocabulary), run, transitions }),
+            transitions => Ok(Self { vocabulary, run, transitions, sample: None }),
         }
     }
 
@@ -152,7 +164,12 @@ impl<T: Token + ?Sized> Counts<T> {
 /// Clones share the same tables.
 impl<T: Token + ?Sized> Clone for Counts<T> {
     fn clone(&self) -> Self {
-        Self { vocabulary: Arc::clone(&self.vocabulary), run: self.run.clone(), ..*self }
+        Self {
+            vocabulary: Arc::clone(&self.vocabulary),
+            run: self.run.clone(),
+            sample: self.sample.clone(),
+            ..*self
+        }
     }
 }
 

@@ -3,9 +3,11 @@
 pub(crate) mod counts;
 mod entries;
 pub(crate) mod evidence;
+pub(crate) mod folds;
 mod listed;
 pub(crate) mod missed;
 mod reshape;
+pub(crate) mod sample;
 pub(crate) mod sparse;
 pub(crate) mod text;
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::counts::Counts;
+use super::sample::Sample;
 use crate::engine::trie::sorter::Sorter;
-use crate::engine::trie::tally::TallyBuilder;
 use crate::error::{Error, Result};
-use crate::vocabulary::token::{BOS, EOS, Id, Token};
+use crate::vocabulary::token::{BOS, Id, Token};
 use crate::weight::Weight;
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -33,8 +33,13 @@ impl<T: Token + ?Sized> Counts<T> {
         let (vocabulary, ids) = self.vocabulary.subset(|id| kept.binary_search(&id).is_ok())?;
         let vocabulary_len = vocabulary.len();
         let mut sorter = Sorter::new(self.order(), self.run.trie.workspace.clone());
+        let sample = self.sample.as_ref().map(|old| {
+            let mut new = Sample::default();
+            new.merge(old, &ids, Weight::ONE);
+            Arc::new(new)
+        });
         sorter.add_run(self.run.clone(), ids, Weight::ONE, vocabulary_len)?;
-        Self::new(vocabulary, sorter.finish(vocabulary_len)?)
+        Ok(Self { sample, ..Self::new(vocabulary, sorter.finish(vocabulary_len)?)? })
     }
 
     /// The counts as they would be if no BOS and EOS had been put round the documents. In their
@@ -55,19 +60,8 @@ impl<T: Token + ?Sized> Counts<T> {
     /// # Errors
     /// If every document is empty, or a temporary file cannot be written.
     pub fn without_markers(&self) -> Result<Self> {
-        let trie = &self.run.trie;
-        let with_bos = Vec::from_iter((0..self.order()).map(|level| trie.starting_with_bos(level)));
-        let keep = |level: usize, index: usize| {
-            level == 0 || index >= with_bos[level] && trie.levels[level].words[index] != EOS
-        };
-        let mut run = self.run.retain(self.order(), &keep)?;
-        let mut unigrams = Vec::new();
-        run.tallies[0].read(0..self.vocabulary.len(), &mut unigrams);
-        unigrams[..=EOS as usize].fill(0);
-        let mut tally = TallyBuilder::new(&trie.workspace, 0);
-        tally.push(&unigrams)?;
-        Arc::get_mut(&mut run.tallies).expect("the run is new")[0] = tally.finish()?;
-        Self::new(self.vocabulary().clone(), run)
+        let counts = Self::new(self.vocabulary().clone(), self.run.without_markers()?)?;
+        Ok(Self { sample: self.sample.clone(), ..counts })
     }
 
     /// Counts without markers, in which a document can begin with any n-gram shorter than `order`,
@@ -83,7 +77,6 @@ impl<T: Token + ?Sized> Counts<T> {
             0 => Ok(()),
             _ => sorter.add_ngram(&[&[BOS], &*ngram].concat(), weight(tally), vocabulary_len),
         })?;
-        let run = sorter.finish(vocabulary_len)?;
-        Ok(Self { run, ..self.clone() })
+        self.with_run(sorter.finish(vocabulary_len)?)
     }
 }

@@ -1,8 +1,11 @@
 //! The counter for any vocabulary and any amount of text.
 
+use std::sync::Arc;
+
 use super::counts::Counts;
 use super::listed::Listed;
 use super::missed::Missed;
+use super::sample::Sampling;
 use super::{Counter, admit_and_add};
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::trie::check_order;
@@ -39,6 +42,7 @@ pub struct SparseCounter<T: Token + ?Sized = str> {
     strips_markers: bool,
     /// Whether some counts that were added are without them.
     has_bare_counts: bool,
+    pub(super) sampling: Option<Sampling>,
     document: Vec<Id>,
 }
 
@@ -78,6 +82,7 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             listed: None,
             strips_markers: false,
             has_bare_counts: false,
+            sampling: None,
             document: Vec::new(),
         })
     }
@@ -99,6 +104,13 @@ impl<T: Token + ?Sized> SparseCounter<T> {
     #[must_use]
     pub fn without_markers(self) -> Self {
         Self { strips_markers: true, ..self }
+    }
+
+    /// Keeps a sample of the documents beside their counts, for [`Counts::folds`]. A shard of such
+    /// counts holds that sample too, up to 300,000 tokens of the text as it stands.
+    #[must_use]
+    pub fn holding_out(self) -> Self {
+        Self { sampling: Some(Sampling::default()), ..self }
     }
 
     /// Adds counts made earlier, whatever their vocabulary. The order and tokenizer must match.
@@ -129,7 +141,12 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             return Err(Error::Incompatible(problem.into()));
         }
         let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_run(counts.run.clone(), ids, weight, vocabulary_len)
+        self.sorter.add_run(counts.run.clone(), ids.clone(), weight, vocabulary_len)?;
+        if let Some((ours, theirs)) = self.sampling.as_mut().zip(counts.sample.as_ref()) {
+            ours.sample.merge(theirs, &ids, weight);
+            ours.is_used = true;
+        }
+        Ok(())
     }
 
     /// Counts `self.document`, which has its BOS but not yet its EOS.
@@ -139,8 +156,7 @@ impl<T: Token + ?Sized> SparseCounter<T> {
             return Ok(());
         }
         self.document.push(EOS);
-        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&self.document, weight, vocabulary_len)
+        add_text(&self.vocabulary, &mut self.sorter, &mut self.sampling, &self.document, weight)
     }
 }
 
@@ -157,6 +173,19 @@ pub(crate) fn check_joinable(ours: (usize, &Tokenizer), theirs: (usize, &Tokeniz
         _ => return Ok(()),
     };
     Err(Error::Incompatible(problem))
+}
+
+/// Counts documents, each between BOS and EOS. The last may go on in the next call.
+pub(super) fn add_text<T: Token + ?Sized>(
+    vocabulary: &Vocabulary<T>,
+    sorter: &mut Sorter,
+    sampling: &mut Option<Sampling>,
+    documents: &[Id],
+    weight: Weight,
+) -> Result<()> {
+    sorter.add_text(documents, weight, charge(vocabulary, sorter)?)?;
+    sampling.iter_mut().for_each(|sampling| sampling.add(vocabulary, documents, weight));
+    Ok(())
 }
 
 /// Charges the vocabulary to the budget, and gives its length.
@@ -237,7 +266,11 @@ impl<T: Token + ?Sized> Counter<T> for SparseCounter<T> {
                 vocabulary_len,
             )?;
         }
-        let counts = Counts::new(self.vocabulary, self.sorter.finish(vocabulary_len)?)?;
+        let mut counts = Counts::new(self.vocabulary, self.sorter.finish(vocabulary_len)?)?;
+        counts.sample = self
+            .sampling
+            .filter(|sampling| sampling.is_used)
+            .map(|sampling| Arc::new(sampling.sample));
         if let Some(list) = &counts.vocabulary.word_list
             && let Some(problem) = self.missed.misfit(&counts)
         {

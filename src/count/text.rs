@@ -1,10 +1,10 @@
 //! Counting text, in parallel.
 
 use std::borrow::Cow;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use super::Counter;
-use super::sparse::{SparseCounter, charge};
+use super::sparse::{SparseCounter, add_text};
 use crate::engine::runtime::pipeline;
 use crate::error::{Error, Result, excerpt};
 use crate::io::input::Input;
@@ -74,8 +74,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                 Error::parameter("document", why)
             })
         })?;
-        let vocabulary_len = charge(&self.vocabulary, &self.sorter)?;
-        self.sorter.add_text(&encoder.ids, Weight::ONE, vocabulary_len)
+        add_text(&self.vocabulary, &mut self.sorter, &mut self.sampling, &encoder.ids, Weight::ONE)
     }
 
     /// Counts an input that is text.
@@ -160,10 +159,12 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                     let refuse = |why| Error::line(&*source.name, lines[document], why);
                     admit_word(&mut vocabulary, self.grows, word, refuse)
                 })?;
-                let vocabulary_len = charge(&vocabulary, &self.sorter)?;
-                drop(vocabulary);
+                let vocabulary = RwLockWriteGuard::downgrade(vocabulary);
+                let mut add = |ids, weight| {
+                    add_text(&vocabulary, &mut self.sorter, &mut self.sampling, ids, weight)
+                };
                 if weights.is_empty() {
-                    return self.sorter.add_text(&encoder.ids, weighting.all, vocabulary_len);
+                    return add(&encoder.ids, weighting.all);
                 }
                 let mut documents = encoder.documents.iter().zip(&*weights).zip(&*lines);
                 documents.try_for_each(|((document, &weight), &line)| {
@@ -179,7 +180,7 @@ impl<T: Word + ?Sized> SparseCounter<T> {
                     }
                     sum = sum.saturating_add(weight);
                     let with_bos = document.ids.start - 1..document.ids.end;
-                    self.sorter.add_text(&encoder.ids[with_bos], weight, vocabulary_len)
+                    add(&encoder.ids[with_bos], weight)
                 })
             },
         )?;

@@ -12,6 +12,7 @@ pub(crate) mod run;
 pub(crate) mod search;
 mod sort;
 pub(crate) mod sorter;
+mod subtract;
 pub(crate) mod tally;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::retain::Keep;
 use super::tally::{Tally, TallyBuilder};
-use super::{Trie, ngrams};
+use super::{Trie, lacks_shorter_forms, ngrams};
 use crate::engine::id::{BOS, EOS, Id};
 use crate::error::Result;
 use crate::weight::Weight;
@@ -50,8 +50,12 @@ impl Run {
         let trie = Arc::new(self.trie.retain(order, keep, &ids)?);
         let retain =
             |level: usize| self.tallies[level].retain(&trie.workspace, |at| keep(level, at));
-        let tallies = (0..order).map(retain).collect::<Result<_>>()?;
+        let tallies: Arc<[Tally]> = (0..order).map(retain).collect::<Result<_>>()?;
         self.trie.check()?;
+        if trie.levels.iter().zip(&*tallies).any(|(level, tally)| level.len() != tally.small.len())
+        {
+            return Err(lacks_shorter_forms());
+        }
         Ok(Self { trie, tallies, ..*self })
     }
 

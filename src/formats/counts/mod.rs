@@ -1,4 +1,5 @@
 //! Counts in files: native shards, and text.
 
+mod sample;
 mod shard;
 mod srilm;

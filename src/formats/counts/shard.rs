@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::sample::StoredSample;
 use crate::count::counts::Counts;
 use crate::count::sparse::SparseCounter;
 use crate::engine::runtime::column::{Column, ranges};
@@ -32,6 +33,8 @@ struct Manifest {
     /// From version 2: see [`Run::is_cut_off`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     cut_off: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_out: Option<StoredSample>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,11 +85,17 @@ impl<T: Spell + ?Sized> Counts<T> {
             });
             let levels = levels.collect::<Result<_>>()?;
             trie.check()?;
+            let held_out = self
+                .sample
+                .as_ref()
+                .map(|sample| StoredSample::new(sample, self.run.denominator, sections));
+            let held_out = held_out.transpose()?;
             Ok(Manifest {
                 vocabulary: self.vocabulary.store(sections)?,
                 levels,
                 fractions,
                 cut_off: *is_cut_off,
+                held_out,
             })
         })
     }
@@ -150,7 +159,12 @@ impl<T: Spell + ?Sized> Counts<T> {
             denominator: if manifest.fractions { MILLION } else { 1 },
             is_cut_off: manifest.cut_off,
         };
-        Self::new(vocabulary, run)
+        let load = |stored: StoredSample| stored.load(&file, run.denominator, vocabulary.len());
+        let sample =
+            manifest.held_out.map(|stored| load(stored).ok_or_else(damaged)).transpose()?;
+        let mut counts = Self::new(vocabulary, run)?;
+        counts.sample = sample.map(Arc::new);
+        Ok(counts)
     }
 }
 
