@@ -87,6 +87,7 @@ pub use ndarray;
 pub use crate::count::Counter;
 pub use crate::count::counts::Counts;
 pub use crate::count::evidence::Evidence;
+pub use crate::count::folds::Fold;
 pub use crate::count::sparse::SparseCounter;
 pub use crate::dense::counter::DenseCounter;
 pub use crate::dense::model::{DenseModel, DenseState};
@@ -116,7 +117,7 @@ pub use crate::model::rows::BackoffRows;
 pub use crate::model::without_markers::WithoutMarkers;
 pub use crate::sample::Sampler;
 pub use crate::smooth::{
-    AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
+    AbsoluteDiscount, AddAlpha, Fitted, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
 };
 #[doc(inline)]
 pub use crate::tasks::compare;

@@ -75,7 +75,9 @@ pub(crate) fn check_settings<F: Float>(
     let counts_of_counts = &[];
     let vocabulary = &Vocabulary::default();
     (1..=order).try_for_each(|n| {
-        smoother.rule(&Order { n, highest: order, counts_of_counts, vocabulary }).map(drop)
+        smoother
+            .rule(&Order { n, highest: order, counts_of_counts, run: None, vocabulary })
+            .map(drop)
     })
 }
 
@@ -166,7 +168,11 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let cut_off = (run.is_cut_off && self.order > 1).then(|| CUT_OFF.to_owned());
         let origin = Origin {
             method: smoother.name(),
-            notices: cut_off.into_iter().chain(notices.lines()).collect(),
+            notices: [smoother.notice(), cut_off]
+                .into_iter()
+                .flatten()
+                .chain(notices.lines())
+                .collect(),
             discounts: if discounts.iter().all(Vec::is_empty) { Vec::new() } else { discounts },
             seen_contexts_only: smoother.unseen() == Unseen::Undefined,
         };
@@ -205,6 +211,7 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             n: level + 1,
             highest: self.order,
             counts_of_counts,
+            run: Some(run),
             vocabulary,
         })?;
         // Without backing off, only full contexts are weighed and the rest stay uniform.

@@ -74,6 +74,10 @@ impl<T: Token + ?Sized, F: Float, S: Smoother<T, F> + ?Sized> Smoother<T, F> for
         Ok(Rule { weigh: Box::new(weigh), ..rule })
     }
 
+    fn notice(&self) -> Option<String> {
+        self.smoother.notice()
+    }
+
     fn counts(&self) -> CountKind {
         self.smoother.counts()
     }

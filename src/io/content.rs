@@ -20,6 +20,7 @@ pub(crate) enum Content {
     Shard,
     TextCounts,
     Plot,
+    Parameters,
     Text,
     /// Anything else, or what cannot be read.
     Other,
@@ -40,6 +41,9 @@ impl Content {
             _ if is_arpa(&lines) => Self::Arpa,
             _ if is_text_counts(&lines) => Self::TextCounts,
             Some(first) if first.starts_with("<svg") => Self::Plot,
+            _ if lines.iter().take(2).any(|line| line.contains("\"smoother\": \"fitted\",")) => {
+                Self::Parameters
+            }
             _ => Self::Text,
         }
     }
@@ -66,6 +70,7 @@ impl Content {
             Self::NativeModel | Self::KenlmModel | Self::Arpa => "a model",
             Self::Shard | Self::TextCounts => "a file of counts",
             Self::Plot => "a plot",
+            Self::Parameters => "a file of parameters",
             Self::Text => "a text",
             Self::Other => "a file of another kind",
         }

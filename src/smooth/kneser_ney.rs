@@ -32,8 +32,8 @@ const FALLBACK: [f64; 3] = [0.5, 1.0, 1.5];
 
 impl KneserNey {
     /// Estimates the discounts from the counts.
-    pub fn new() -> Self {
-        Self::default()
+    pub const fn new() -> Self {
+        Self { discounts: None }
     }
 
     /// Uses these discounts for the counts 1, 2, and 3 or more, at every order. Three equal ones
@@ -47,6 +47,11 @@ impl KneserNey {
             return Err(Error::parameter("discounts", problem));
         }
         Ok(Self { discounts: Some(discounts) })
+    }
+
+    /// The discounts that it uses at `order`.
+    pub fn discounts<T: Token + ?Sized>(&self, order: &Order<'_, T>) -> [f64; 3] {
+        self.discounts.or_else(|| estimate(order)).unwrap_or(FALLBACK)
     }
 }
 
@@ -74,8 +79,8 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for KneserNey {
     }
 
     fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>> {
-        let chosen = self.discounts.or_else(|| estimate(order));
-        let discounts = chosen.unwrap_or(FALLBACK);
+        let discounts = self.discounts(order);
+        let fell_back = self.discounts.or_else(|| estimate(order)).is_none();
         let rule = Rule::interpolated(move |row, kept: &mut [F]| {
             let mut reserved = 0.0;
             for (kept, &count) in kept.iter_mut().zip(row.counts) {
@@ -86,7 +91,7 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for KneserNey {
             F::of(reserved)
         });
         let notice = "the counts give no discounts, so they fall back to 0.5, 1 and 1.5";
-        Ok(rule.discounts(discounts).notice(chosen.is_none().then_some(notice)))
+        Ok(rule.discounts(discounts).notice(fell_back.then_some(notice)))
     }
 
     fn counts(&self) -> CountKind {

@@ -12,10 +12,12 @@
 //! | [`WittenBell`] | raw | c | distinct successors | back off |
 //! | [`AbsoluteDiscount`] | raw | c − D | ΣD | back off |
 //! | [`KneserNey`] | continuation | c − D(c) | ΣD(c) | back off |
+//! | [`Fitted`] | continuation and raw | a fitted function | another | back off |
 //! | [`Katz`] | raw | d(c)·c | the remainder | back off |
 
 mod absolute_discount;
 mod add_alpha;
+mod fitted;
 mod interpolated;
 mod katz;
 mod kneser_ney;
@@ -27,6 +29,7 @@ mod witten_bell;
 
 pub use self::absolute_discount::AbsoluteDiscount;
 pub use self::add_alpha::AddAlpha;
+pub use self::fitted::Fitted;
 pub use self::interpolated::Interpolated;
 pub use self::katz::Katz;
 pub use self::kneser_ney::KneserNey;
@@ -69,6 +72,11 @@ pub trait Smoother<T: Token + ?Sized = str, F: Float = f32> {
     /// # Errors
     /// If the smoother's parameters do not suit this order. Estimation stops with that error.
     fn rule(&self, order: &Order<'_, T>) -> Result<Rule<'_, F>>;
+
+    /// Something to tell the user of the whole model. [`Rule::notice`] is for one order.
+    fn notice(&self) -> Option<String> {
+        None
+    }
 
     /// Which counts the rules see. Raw by default.
     fn counts(&self) -> CountKind {
@@ -162,6 +170,12 @@ impl<'a, F: Float> Rule<'a, F> {
     /// gives those no probability, the reserve is dropped.
     pub fn backed_off(weigh: impl Fn(&Row<'_>, &mut [F]) -> F + Sync + 'a) -> Self {
         Self { interpolates: false, ..Self::interpolated(weigh) }
+    }
+
+    /// Calls the rule's function, so that one smoother can build on another.
+    #[inline]
+    pub fn apply(&self, row: &Row<'_>, kept: &mut [F]) -> F {
+        (self.weigh)(row, kept)
     }
 
     /// Has the model record what this order takes off a count of 1, 2 and so on, for its user to see.

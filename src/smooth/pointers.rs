@@ -17,6 +17,10 @@ macro_rules! smoother_behind {
                 (**self).rule(order)
             }
 
+            fn notice(&self) -> Option<String> {
+                (**self).notice()
+            }
+
             fn counts(&self) -> CountKind {
                 (**self).counts()
             }
