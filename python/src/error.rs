@@ -19,7 +19,7 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 22] = [
+const KEYWORDS: [(&str, &str); 25] = [
     ("--alpha", "alpha="),
     ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
@@ -30,12 +30,15 @@ const KEYWORDS: [(&str, &str); 22] = [
     ("--field", "field="),
     ("--force", "force=True"),
     ("--from-text-counts", "from_text_counts=True"),
+    ("--hold-out", "hold_out=True"),
     ("--katz-threshold", "katz_threshold="),
     ("--line-weights", "line_weights="),
     ("--lowercase", "lowercase=True"),
     ("--memory", "memory="),
     ("--no-markers", "markers=False"),
+    ("--parameters", "parameters="),
     ("--plain-text", "plain_text=True"),
+    ("--save-parameters", "save_parameters="),
     ("--smoother", "smoother="),
     ("--test-ratio", "test_ratio="),
     ("--tokenizer", "tokenizer="),

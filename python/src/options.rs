@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tallygram::tasks::{Corpus, Counting, Method, Smoothing, Tokenizing};
-use tallygram::{LineWeights, Workspace};
+use tallygram::{Fitted, LineWeights, Output, Workspace};
 
 use crate::error::{OrRaise, invalid};
 use crate::job::Job;
@@ -100,6 +100,7 @@ impl<'py> Options<'py> {
             closed: self.take("closed")?.unwrap_or(false),
             bos_as_outcome: self.take("bos_as_outcome")?.unwrap_or(false),
             no_markers: !self.take("markers")?.unwrap_or(true),
+            hold_out: self.take("hold_out")?.unwrap_or(false),
             from_text_counts: self.take("from_text_counts")?.unwrap_or(false),
             workspace: Workspace::new(self.take("memory")?, temp_dir.as_deref()).or_raise()?,
         })
@@ -117,6 +118,8 @@ impl<'py> Options<'py> {
             discounts: self.take("discounts")?.map(Numbers::into_vec),
             alpha: self.take("alpha")?,
             weights: self.take("weights")?.map(Numbers::into_vec),
+            parameters: self.take::<PathBuf>("parameters")?.map(Fitted::open).transpose().or_raise()?,
+ save_parameters: self.take::<PathBuf>("save_parameters")?.map(Output::from),
             katz_threshold: self.take("katz_threshold")?,
             tune: self.corpus("tune", job, &Reading { line_weights: None, ..reading.clone() })?,
         })

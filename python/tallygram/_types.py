@@ -14,7 +14,7 @@ Tokens: TypeAlias = str | Sequence[str]
 """A sequence of tokens, or a string that the tokenizer cuts."""
 
 Smoother: TypeAlias = Literal[
-    "kneser-ney", "katz", "absolute-discount", "witten-bell", "interpolated", "add-alpha", "mle"
+    "kneser-ney", "fitted", "katz", "absolute-discount", "witten-bell", "interpolated", "add-alpha", "mle"
 ]
 
 
@@ -68,6 +68,8 @@ class CountOptions(TextOptions, _Order, total=False):
     """Each line counts for the number that begins or ends it."""
     weight_field: str | None
     """Each JSON record counts for the number in this field."""
+    hold_out: bool
+    """Keep up to 300,000 tokens of the text with the counts, for the fitted smoother to fit on."""
     from_text_counts: bool
     """Read what is not a shard as text counts: an n-gram and its count on each line."""
     memory: int | None
@@ -90,7 +92,11 @@ class SmoothingOptions(_Order, _Threads, total=False):
     katz_threshold: int | None
     """For katz, the highest count that is discounted."""
     tune: Source | None
-    """For interpolated and add-alpha, held-out text to fit the parameters on."""
+    """For fitted, interpolated and add-alpha, held-out text to fit the parameters on."""
+    parameters: StrPath | None
+    """For fitted, a file of parameters to use instead of fitting."""
+    save_parameters: StrPath | None
+    """For fitted, where to write the parameters, as JSON."""
 
 
 class EstimateOptions(SmoothingOptions, total=False):

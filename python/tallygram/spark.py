@@ -131,6 +131,7 @@ def _shards(
         "lowercase": options.get("lowercase", False),
         "nfc": options.get("nfc", False),
         "plain_text": True,
+        "hold_out": options.get("smoother") == "fitted",
         "temp_dir": options.get("temp_dir"),
         "memory": task_memory,
     }

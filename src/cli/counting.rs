@@ -125,6 +125,7 @@ impl CountingArgs {
             closed: self.closed,
             bos_as_outcome: self.bos_as_outcome,
             no_markers: self.documents.no_markers,
+            hold_out: false,
             from_text_counts: self.from_text_counts,
             workspace: Workspace::new(self.memory, self.temp_dir.as_deref())?,
         })

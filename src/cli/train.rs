@@ -9,7 +9,7 @@ use super::options::DestinationArgs;
 use super::paths::{is_standard, output};
 use super::smoothing::SmoothingArgs;
 use super::terminal::Terminal;
-use crate::tasks::{CountFormat, Training};
+use crate::tasks::{CountFormat, Counting, Method, Training};
 use crate::{Float, Result};
 
 /// Train a model on text or count shards
@@ -46,6 +46,9 @@ pub(super) struct Count {
     /// Write text counts, as SRILM's ngram-count -write does
     #[arg(long)]
     to_text_counts: bool,
+    /// Keep up to 300,000 tokens of the text in the shard, for --smoother fitted to fit on
+    #[arg(long)]
+    hold_out: bool,
     /// Replace a file that is not counts, or is read-only
     #[arg(long)]
     force: bool,
@@ -59,7 +62,8 @@ impl Count {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
         let as_text = self.to_text_counts || is_standard(&self.output);
         let format = if as_text { CountFormat::Text } else { CountFormat::Shard };
-        let counting = self.counting.counting(self.corpus.order)?;
+        let counting =
+            Counting { hold_out: self.hold_out, ..self.counting.counting(self.corpus.order)? };
         let workspace = counting.workspace.clone();
         counting.write(
             self.counting.corpus(&self.corpus.files)?,
@@ -89,7 +93,7 @@ impl Train {
             self.counting.corpus(&self.corpus.files)?,
             self.destination.destination(),
         )?;
-        if self.smoothing.tune.is_some() {
+        if self.smoothing.tune.is_some() && self.smoothing.smoother != Method::Fitted {
             terminal.note(&[format!("fitted {}", estimate.method())]);
         }
         terminal.note(estimate.notices());

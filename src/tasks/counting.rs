@@ -39,6 +39,8 @@ pub struct Counting {
     pub bos_as_outcome: bool,
     /// Counts no BOS and no EOS; see [`Counts::without_markers`].
     pub no_markers: bool,
+    /// Keeps a sample of the documents; see [`SparseCounter::holding_out`].
+    pub hold_out: bool,
     /// Reads the inputs that are not shards as text counts.
     pub from_text_counts: bool,
     /// The memory budget and the temporary folder.
@@ -179,6 +181,7 @@ impl ReadyToCount {
             None => SparseCounter::new(counted_order)?.tokenizer(tokenizer),
         };
         let counter = if settings.no_markers { counter.without_markers() } else { counter };
+        let counter = if settings.hold_out { counter.holding_out() } else { counter };
         let mut counter = counter.workspace(settings.workspace);
         counter.vocabulary.bos_is_outcome = settings.bos_as_outcome;
         if !documents.is_empty() {

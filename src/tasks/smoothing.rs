@@ -6,8 +6,10 @@ use super::corpus::Corpus;
 use crate::count::counts::Counts;
 use crate::error::{Error, Result};
 use crate::float::Float;
+use crate::io::content::Content;
+use crate::io::output::Output;
 use crate::smooth::{
-    AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
+    AbsoluteDiscount, AddAlpha, Fitted, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
 };
 use crate::vocabulary::token::Id;
 
@@ -18,6 +20,8 @@ pub enum Method {
     /// [`KneserNey`].
     #[default]
     KneserNey,
+    /// [`Fitted`].
+    Fitted,
     /// [`Katz`].
     Katz,
     /// [`AbsoluteDiscount`].
@@ -36,6 +40,7 @@ impl Method {
     /// Every method, the default first.
     pub const ALL: &[Self] = &[
         Self::KneserNey,
+        Self::Fitted,
         Self::Katz,
         Self::AbsoluteDiscount,
         Self::WittenBell,
@@ -48,6 +53,7 @@ impl Method {
     pub fn name(self) -> &'static str {
         match self {
             Self::KneserNey => "kneser-ney",
+            Self::Fitted => "fitted",
             Self::Katz => "katz",
             Self::AbsoluteDiscount => "absolute-discount",
             Self::WittenBell => "witten-bell",
@@ -86,8 +92,12 @@ pub struct Smoothing {
     pub weights: Option<Vec<f64>>,
     /// For Katz, the highest count that is discounted.
     pub katz_threshold: Option<u64>,
-    /// For interpolation and add-α, held-out text to fit the parameters on.
+    /// For interpolation, add-α and the fitted smoother, held-out text to fit the parameters on.
     pub tune: Option<Corpus>,
+    /// For the fitted smoother, parameters that were fitted earlier.
+    pub parameters: Option<Fitted>,
+    /// For the fitted smoother, where to write its parameters.
+    pub save_parameters: Option<Output<'static>>,
 }
 
 pub(super) type AnySmoother<F> = Box<dyn Smoother<str, F>>;
@@ -96,6 +106,7 @@ impl Smoothing {
     /// The smoother with the parameters given, before any tuning.
     pub(super) fn build<F: Float>(&self) -> Result<AnySmoother<F>> {
         self.check_parameters_are_used()?;
+        self.save_parameters.iter().try_for_each(|output| output.check_for(Content::Parameters))?;
         Ok(match (self.method, self.discounts.as_deref()) {
             (Method::KneserNey, None) => Box::new(KneserNey::new()),
             (Method::KneserNey, Some(&[all])) => Box::new(KneserNey::with_discounts([all; 3])?),
@@ -109,6 +120,7 @@ impl Smoothing {
             (_, Some(_)) => {
                 return Err(Error::parameter("--discounts", "give one, or three for kneser-ney"));
             }
+            (Method::Fitted, None) => Box::new(self.parameters.clone().unwrap_or(Fitted::UNFITTED)),
             (Method::Katz, None) => {
                 Box::new(self.katz_threshold.map_or(Ok(Katz::new()), Katz::with_threshold)?)
             }
@@ -125,13 +137,15 @@ impl Smoothing {
     }
 
     fn check_parameters_are_used(&self) -> Result<()> {
-        use Method::{AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey};
-        let parameters: [(&str, bool, &[Method]); 5] = [
+        use Method::{AbsoluteDiscount, AddAlpha, Fitted, Interpolated, Katz, KneserNey};
+        let parameters: [(&str, bool, &[Method]); 7] = [
             ("--discounts", self.discounts.is_some(), &[KneserNey, AbsoluteDiscount]),
             ("--alpha", self.alpha.is_some(), &[AddAlpha]),
             ("--weights", self.weights.is_some(), &[Interpolated]),
             ("--katz-threshold", self.katz_threshold.is_some(), &[Katz]),
-            ("--tune", self.tune.is_some(), &[Interpolated, AddAlpha]),
+            ("--tune", self.tune.is_some(), &[Fitted, Interpolated, AddAlpha]),
+            ("--parameters", self.parameters.is_some(), &[Fitted]),
+            ("--save-parameters", self.save_parameters.is_some(), &[Fitted]),
         ];
         for (name, is_given, methods) in parameters {
             if is_given && !methods.contains(&self.method) {
@@ -139,22 +153,37 @@ impl Smoothing {
                 return Err(Error::parameter(name, problem));
             }
         }
-        if self.tune.is_some() && (self.alpha.is_some() || self.weights.is_some()) {
+        if self.tune.is_some()
+            && (self.alpha.is_some() || self.weights.is_some() || self.parameters.is_some())
+        {
             return Err(Error::parameter("--tune", "it fits the parameters; leave those out"));
         }
         Ok(())
     }
 
-    /// The smoother with parameters fitted on `held_out`, once [`Self::build`] has allowed that.
+    /// Whether the smoother is fitted on documents that counting must hold out.
+    pub(super) fn holds_out(&self) -> bool {
+        self.method == Method::Fitted && self.tune.is_none() && self.parameters.is_none()
+    }
+
+    /// The smoother with whatever is to be fitted, once [`Self::build`] has allowed that.
     pub(super) fn fit<F: Float>(
-        &self,
+        self,
         counts: &Counts,
         order: usize,
-        held_out: &[Id],
+        held_out: Option<&[Id]>,
     ) -> Result<AnySmoother<F>> {
-        Ok(match self.method {
-            Method::AddAlpha => Box::new(AddAlpha::fit(counts, order, held_out)?),
-            _ => Box::new(Interpolated::fit(counts, order, held_out)?),
-        })
+        let fitted = match (self.method, held_out, &self.parameters) {
+            (Method::Fitted, _, Some(given)) => given.clone(),
+            (Method::Fitted, Some(ids), _) => Fitted::fit(counts, order, ids)?,
+            (Method::Fitted, None, _) => Fitted::cross_validate(counts, order)?,
+            (Method::AddAlpha, Some(ids), _) => {
+                return Ok(Box::new(AddAlpha::fit(counts, order, ids)?));
+            }
+            (_, Some(ids), _) => return Ok(Box::new(Interpolated::fit(counts, order, ids)?)),
+            (_, None, _) => return self.build(),
+        };
+        self.save_parameters.map(|output| fitted.save(output)).transpose()?;
+        Ok(Box::new(fitted))
     }
 }

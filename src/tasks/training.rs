@@ -9,7 +9,7 @@ use super::recipe::Recipe;
 use super::smoothing::{Method, Smoothing};
 use crate::count::counts::Counts;
 use crate::engine::trie::check_order;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::estimate::estimator::{check_settings, check_takes_fractions};
 use crate::float::Float;
@@ -55,9 +55,9 @@ impl Training {
     /// If the smoother's parameters do not suit it, or the text to tune on cannot be read.
     pub fn recipe_of<F: Float>(mut self, counts: Counts) -> Result<Recipe<F>> {
         let order = self.counting.order.unwrap_or(counts.order());
-        let smoother = self.smoothing.build()?;
+        self.smoothing.build::<F>()?;
         let held_out = self.smoothing.tune.take().map(Corpus::held_out).transpose()?;
-        tuned(Recipe { counts, order, smoother, prune: self.prune }, &self.smoothing, held_out)
+        tuned(counts, order, self.smoothing, held_out, self.prune)
     }
 
     /// Trains on `corpus` and writes the model, within the memory budget.
@@ -72,6 +72,17 @@ impl Training {
         if self.smoothing.method == Method::Mle && destination.output.is_arpa() {
             return Err(no_arpa_form());
         }
+        if self
+            .smoothing
+            .save_parameters
+            .as_ref()
+            .is_some_and(|other| other.name() == destination.output.name())
+        {
+            return Err(Error::parameter(
+                "--save-parameters",
+                "the model goes there; choose another output",
+            ));
+        }
         let existing = Arc::new(destination.output.existing());
         let mut corpus = corpus.into();
         corpus.protect(&existing)?;
@@ -82,7 +93,7 @@ impl Training {
     }
 
     fn count<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Recipe<F>> {
-        let Self { counting, mut smoothing, prune } = self;
+        let Self { mut counting, mut smoothing, prune } = self;
         let smoother = smoothing.build::<F>()?;
         if corpus.has_fractions() {
             check_takes_fractions(&smoother)?;
@@ -93,26 +104,27 @@ impl Training {
             check_settings(&*smoother, order, &prune)?;
         }
         smoothing.tune.as_mut().map(|text| text.protect(output)).transpose()?;
+        counting.hold_out |= smoothing.holds_out();
         let ready = counting.prepare(corpus, output)?;
         let order = ready.order;
         check_settings(&*smoother, order, &prune)?;
         let held_out = smoothing.tune.take().map(Corpus::held_out).transpose()?;
 
-        tuned(Recipe { counts: ready.count()?, order, smoother, prune }, &smoothing, held_out)
+        tuned(ready.count()?, order, smoothing, held_out, prune)
     }
 }
 
-/// `recipe` with its smoother fitted on `held_out`, if there is such a text.
+/// The recipe whose smoother is fitted, on `held_out` if there is such a text.
 fn tuned<F: Float>(
-    mut recipe: Recipe<F>,
-    smoothing: &Smoothing,
+    counts: Counts,
+    order: usize,
+    smoothing: Smoothing,
     held_out: Option<Input>,
+    prune: Vec<u64>,
 ) -> Result<Recipe<F>> {
-    if let Some(text) = held_out {
-        let ids = recipe.counts.vocabulary().encode_all(text)?;
-        recipe.smoother = smoothing.fit(&recipe.counts, recipe.order, &ids)?;
-    }
-    Ok(recipe)
+    let ids = held_out.map(|text| counts.vocabulary().encode_all(text)).transpose()?;
+    let smoother = smoothing.fit(&counts, order, ids.as_deref())?;
+    Ok(Recipe { counts, order, smoother, prune })
 }
 
 impl Model {

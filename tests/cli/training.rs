@@ -144,3 +144,29 @@ fn a_memory_budget_changes_no_byte_and_leaves_no_file() {
     assert!(shell.read("tight.tg") == shell.read("roomy.tg"));
     assert_eq!(shell.names(), ["big.txt", "roomy.tg", "test.txt", "tight.tg", "train.txt"]);
 }
+
+#[test]
+fn the_fitted_smoother_needs_no_other_flag_and_its_parameters_serve_again() {
+    let shell = Shell::with_model();
+    assert_eq!(
+        shell.run("train train.txt --smoother fitted --save-parameters p.json -o fitted.arpa").err,
+        ""
+    );
+    assert!(shell.perplexity("fitted.arpa") < 0.98 * shell.perplexity("model.tg"));
+
+    shell.run("count train.txt -o plain.counts");
+    shell.run("count train.txt --hold-out -o held.counts");
+    for source in ["plain.counts --parameters p.json", "held.counts --save-parameters p.json"] {
+        let arpa = shell.run(&format!("train {source} --smoother fitted -o -")).out;
+        assert!(arpa.as_bytes() == shell.read("fitted.arpa"));
+    }
+    shell.run("train plain.counts --smoother fitted --tune test.txt -o tuned.tg");
+    assert_eq!(shell.json("info tuned.tg")["method"], "fitted");
+
+    shell.assert_fails("train plain.counts --smoother fitted -o m.tg", &["--tune", "--hold-out"]);
+    shell.assert_fails("train train.txt --parameters p.json -o m.tg", &["--smoother fitted"]);
+    shell.assert_fails(
+        "train train.txt --smoother fitted --save-parameters test.txt -o m.tg",
+        &["is a text"],
+    );
+}

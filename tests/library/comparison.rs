@@ -36,7 +36,7 @@ fn the_comparison_gives_the_figures_of_models_trained_alone() {
     let (text, test) = sample_parts();
     let [train_lines, test_lines] = [&text, &test].map(|text| Vec::from_iter(text.lines()));
     let rows = Comparison::new().run(&train_lines, &test_lines).unwrap();
-    assert_eq!(rows.len(), 8 * 3);
+    assert_eq!(rows.len(), 9 * 3);
     let row = |name, order| rows.iter().find(|r| r.smoother == name && r.order == order).unwrap();
     let figure = |name, order| row(name, order).metrics.perplexity().unwrap();
     for order in 1..=3 {

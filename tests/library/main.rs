@@ -15,6 +15,7 @@ mod counting;
 mod damage;
 mod decoding;
 mod filter;
+mod fitted;
 mod foreign_counts;
 mod formulas;
 mod input;

@@ -34,7 +34,7 @@ use crate::io::output::Existing;
 use crate::io::prose::Purpose;
 use crate::metrics::Metrics;
 use crate::smooth::{
-    AbsoluteDiscount, AddAlpha, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
+    AbsoluteDiscount, AddAlpha, Fitted, Interpolated, Katz, KneserNey, Mle, Smoother, WittenBell,
 };
 use crate::tasks::{Corpus, Tokenizing};
 use crate::text::split::Split;
@@ -47,7 +47,8 @@ pub const FLOOR: f64 = 1e-50;
 /// Settings for a comparison. By default: orders 1 to 3, split on white space, seed 0.
 ///
 /// The text is counted once. `add-alpha` and `interpolated` are tuned on a tenth of the training
-/// part against the counts of the rest, and then every model is made from all of it.
+/// part against the counts of the rest, and `fitted` by cross-validation. Then every model is made from
+/// all of it.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     orders: Vec<usize>,
@@ -219,7 +220,8 @@ impl Comparison {
         let test = Vec::from_iter(test.iter().map(AsRef::as_ref)).join("\n");
         let text = |lines: &[&str]| Input::from_text(lines.join("\n"));
         let count = |earlier: Option<&Counts>, lines: &[&str]| {
-            let mut counter = SparseCounter::<str>::new(highest)?.tokenizer(self.tokenizer.clone());
+            let mut counter =
+                SparseCounter::<str>::new(highest)?.tokenizer(self.tokenizer.clone()).holding_out();
             earlier.map(|counts| counter.add_counts(counts)).transpose()?;
             counter.read(text(lines))?;
             counter.finish()
@@ -252,6 +254,7 @@ impl Comparison {
                 })
             };
             let mut smoothers = built_in(&most, order, &held_out)?;
+            smoothers.push(Named("fitted", Arc::new(Fitted::cross_validate(&counts, order)?)));
             let suits = |named: &Named, order| counts.estimator().order(order).suits(&named.1);
             for named in &self.added {
                 if smoothers.iter().any(|other| other.0 == named.0) {

@@ -3,9 +3,11 @@
 use super::Outcome;
 use crate::inspect::svg::{Anchor, Point, Svg, Text};
 
-/// Okabe and Ito's colours, which readers with colour blindness can tell apart.
-const COLOURS: [&str; 8] =
-    ["#999999", "#e69f00", "#cc79a7", "#56b4e9", "#009e73", "#0072b2", "#000000", "#d55e00"];
+/// Colours, mostly Okabe and Ito's, which readers with colour blindness can tell apart.
+const COLOURS: [&str; 9] = [
+    "#999999", "#e69f00", "#cc79a7", "#56b4e9", "#009e73", "#0072b2", "#000000", "#d55e00",
+    "#882255",
+];
 
 /// The corners of the chart.
 const LEFT: f64 = 86.0;
