@@ -52,6 +52,12 @@ impl Bench {
             &format!("{LMPLZ} -S 1G >/dev/null"),
         );
         self.both(
+            "fitted, text to ARPA",
+            &[],
+            &format!("{TRAIN} --smoother fitted -o - >/dev/null"),
+            &format!("{lmplz} >/dev/null"),
+        );
+        self.both(
             "text to a queryable file",
             &[],
             &format!("{TRAIN} -o model.tg"),

@@ -160,6 +160,7 @@ impl Counts {
         let options = Options::new(py, options)?;
         let (job, mut training) = Self::call(&options, Method::default())?;
         training.prune = options.take("prune")?.unwrap_or_default();
+        training.keep = options.keep()?;
         let is_double = options.is_double()?;
         options.finish()?;
         let counts = self.0.clone();

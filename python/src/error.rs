@@ -19,7 +19,7 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 25] = [
+const KEYWORDS: [(&str, &str); 27] = [
     ("--alpha", "alpha="),
     ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
@@ -32,12 +32,14 @@ const KEYWORDS: [(&str, &str); 25] = [
     ("--from-text-counts", "from_text_counts=True"),
     ("--hold-out", "hold_out=True"),
     ("--katz-threshold", "katz_threshold="),
+    ("--keep", "keep="),
     ("--line-weights", "line_weights="),
     ("--lowercase", "lowercase=True"),
     ("--memory", "memory="),
     ("--no-markers", "markers=False"),
     ("--parameters", "parameters="),
     ("--plain-text", "plain_text=True"),
+    ("--prune", "prune="),
     ("--save-parameters", "save_parameters="),
     ("--smoother", "smoother="),
     ("--test-ratio", "test_ratio="),

@@ -14,6 +14,7 @@ use tallygram::{
 
 use crate::error::{OrRaise, invalid};
 use crate::job::{Job, list};
+use crate::options::Size;
 use crate::precision::{Precision, with_model};
 use crate::reading::Reading;
 use crate::scoring::{self, Markers, Texts};
@@ -363,24 +364,29 @@ impl Model {
 
     /// A smaller model, by relative entropy. Unigrams always stay.
     ///
-    /// Give `keep`, the number of n-grams of all orders together, or `threshold`, which removes
-    /// each n-gram whose loss raises perplexity by less than that fraction.
+    /// Give `keep`, the number of n-grams of all orders together or the size of a native file such as
+    /// `"50MB"`, or `threshold`, which removes each n-gram whose loss raises perplexity by less than that fraction.
     #[pyo3(signature = (*, keep = None, threshold = None, threads = None))]
     fn prune(
         &self,
         py: Python<'_>,
-        keep: Option<usize>,
+        keep: Option<Size>,
         threshold: Option<f64>,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let target = match (keep, threshold) {
-            (Some(keep), None) => Prune::Keep(keep),
-            (None, Some(threshold)) => Prune::Threshold(threshold),
-            _ => return Err(invalid("size", "give either keep or threshold")),
-        };
+        if keep.is_some() == threshold.is_some() {
+            return Err(invalid("size", "give either keep or threshold"));
+        }
+        let keep = keep.map(Size::keep).transpose()?;
         let model = self.inner.clone();
         let pruned = Job::new(py, threads).run(move || {
-            with_model!(&model, |model| model.prune(target)?.into_model().map(Precision::erase))
+            with_model!(&model, |model| {
+                let pruned = match keep {
+                    Some(keep) => model.prune_to(keep, &Destination::default()),
+                    None => model.prune(Prune::Threshold(threshold.unwrap_or(0.0))),
+                };
+                pruned?.into_model().map(Precision::erase)
+            })
         });
         pruned.map(Self::from)
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tallygram::tasks::{Corpus, Counting, Method, Smoothing, Tokenizing};
+use tallygram::tasks::{Corpus, Counting, Keep, Method, Smoothing, Tokenizing};
 use tallygram::{Fitted, LineWeights, Output, Workspace};
 
 use crate::error::{OrRaise, invalid};
@@ -27,6 +27,29 @@ impl Numbers {
         match self {
             Self::One(number) => vec![number],
             Self::Many(numbers) => numbers,
+        }
+    }
+}
+
+/// A number of n-grams, or the size of a file.
+pub(crate) enum Size {
+    Ngrams(usize),
+    Text(String),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Size {
+    type Error = PyErr;
+
+    fn extract(size: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        size.extract().map(Self::Text).or_else(|_| size.extract().map(Self::Ngrams))
+    }
+}
+
+impl Size {
+    pub(crate) fn keep(self) -> PyResult<Keep> {
+        match self {
+            Self::Ngrams(ngrams) => Ok(Keep::Ngrams(ngrams)),
+            Self::Text(text) => text.parse().or_raise(),
         }
     }
 }
@@ -124,6 +147,10 @@ impl<'py> Options<'py> {
             tune: self.corpus("tune", job, &Reading { line_weights: None, ..reading.clone() })?,
         })
     }
+
+    pub(crate) fn keep(&self) -> PyResult<Option<Keep>> {
+ self.take::<Size>("keep")?.map(Size::keep).transpose()
+ }
 
     /// Whether the precision is 64 bits.
     pub(crate) fn is_double(&self) -> PyResult<bool> {

@@ -102,7 +102,11 @@ class Model:
         max_tokens: int = 1000,
     ) -> list[str]: ...
     def prune(
-        self, *, keep: int | None = None, threshold: float | None = None, threads: int | None = None
+        self,
+        *,
+        keep: int | str | None = None,
+        threshold: float | None = None,
+        threads: int | None = None,
     ) -> Model: ...
     def save(
         self,

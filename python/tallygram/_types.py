@@ -14,7 +14,14 @@ Tokens: TypeAlias = str | Sequence[str]
 """A sequence of tokens, or a string that the tokenizer cuts."""
 
 Smoother: TypeAlias = Literal[
-    "kneser-ney", "fitted", "katz", "absolute-discount", "witten-bell", "interpolated", "add-alpha", "mle"
+    "kneser-ney",
+    "fitted",
+    "katz",
+    "absolute-discount",
+    "witten-bell",
+    "interpolated",
+    "add-alpha",
+    "mle",
 ]
 
 
@@ -104,6 +111,8 @@ class EstimateOptions(SmoothingOptions, total=False):
 
     prune: Sequence[int] | None
     """Leave out n-grams seen at most this often, by order from 1; the last number repeats."""
+    keep: int | str | None
+    """Keep the best so many n-grams, or as many as fit a file of a size such as "50MB"."""
     precision: Literal[32, 64]
     """Bits in each weight; 32 by default."""
 

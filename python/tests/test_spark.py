@@ -131,3 +131,11 @@ def test_weights_and_textbook_settings_give_the_local_model(spark, seen, lines, 
     options = {"line_weights": "last", "markers": False, "closed": True, "precision": 64}
     model = tallygram.spark.train(frame_of(spark, log, 3), "body", shared_dir=tmp_path, **options)
     assert_same_probabilities(model, tallygram.train(log, **options), lines)
+
+
+def test_the_fitted_smoother_gives_the_local_model(spark, seen, unseen, tmp_path):
+    frame = frame_of(spark, seen, 5)
+    model = tallygram.spark.train(frame, "body", shared_dir=tmp_path, fan_in=2, smoother="fitted")
+    local = tallygram.train(seen, smoother="fitted")
+    assert model.method == "fitted"
+    assert model.score_batch(unseen) == pytest.approx(local.score_batch(unseen), abs=1e-3)

@@ -145,3 +145,22 @@ def test_text_counts_train_as_their_text_does(corpus, lines):
     counts = command("count", corpus, "-o", "-").splitlines()
     trained = tallygram.train(counts, from_text_counts=True)
     assert trained.score_batch(lines) == tallygram.train(corpus).score_batch(lines)
+
+
+def test_the_fitted_smoother_gains_and_its_parameters_serve_again(model, seen, unseen, tmp_path):
+    saved = tmp_path / "parameters.json"
+    fitted = tallygram.train(seen, order=4, smoother="fitted", save_parameters=saved)
+    assert fitted.evaluate(unseen)["perplexity"] < 0.98 * model.evaluate(unseen)["perplexity"]
+    for again in [
+        tallygram.count(seen, order=4).estimate(smoother="fitted", parameters=saved),
+        tallygram.count(seen, order=4, hold_out=True).estimate(smoother="fitted"),
+    ]:
+        assert again.score_batch(unseen) == fitted.score_batch(unseen)
+
+
+def test_keep_is_a_number_of_ngrams_or_a_size(model, seen, tmp_path):
+    assert sum(tallygram.train(seen, keep=3000).ngrams) == 3000
+    tallygram.train_to_file(seen, tmp_path / "a.arpa", keep="80kB")
+    tallygram.train(seen, keep="80kB").save(tmp_path / "b.tg")
+    model.prune(keep="80kB").save(tmp_path / "c.tg")
+    assert all(79_000 < file.stat().st_size <= 80_000 for file in tmp_path.iterdir())

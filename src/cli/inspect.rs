@@ -57,7 +57,7 @@ fn training(
     Ok(Training {
         counting: counting.counting(order)?,
         smoothing: smoothing.smoothing(counting)?,
-        prune: Vec::new(),
+        ..Training::default()
     })
 }
 

@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use super::options::{DestinationArgs, ModelFile, Reading, UsesModel};
 use super::paths::input;
 use super::terminal::Terminal;
-use crate::tasks::Mixing;
+use crate::tasks::{Keep, Mixing};
 use crate::{AnyModel, Float, Model, Result};
 
 /// Shrink a model by relative entropy
@@ -19,18 +19,12 @@ pub(super) struct Prune {
     model: ModelFile,
     #[command(flatten)]
     destination: DestinationArgs,
-    /// Keep this many n-grams of all orders together; unigrams always stay
-    #[arg(long, value_name = "N", group = "size")]
-    keep: Option<usize>,
+    /// Keep this many n-grams of all orders together, or as many as fit a file of a size such as 50MB
+    #[arg(long, value_name = "N|SIZE", group = "size")]
+    keep: Option<Keep>,
     /// Remove each n-gram whose loss raises perplexity by less than this fraction, such as 1e-8
     #[arg(long, value_name = "T", group = "size", allow_negative_numbers = true)]
     threshold: Option<f64>,
-}
-
-impl Prune {
-    fn target(&self) -> crate::Prune {
-        self.keep.map_or(crate::Prune::Threshold(self.threshold.unwrap_or(0.0)), crate::Prune::Keep)
-    }
 }
 
 impl UsesModel for Prune {
@@ -39,12 +33,15 @@ impl UsesModel for Prune {
     }
 
     fn check(&self) -> Result<()> {
-        self.target().check()?;
+        self.threshold.map(|threshold| crate::Prune::Threshold(threshold).check()).transpose()?;
         self.destination.destination().check()
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        let pruned = model.prune(self.target())?;
+        let pruned = match self.keep {
+            Some(keep) => model.prune_to(keep, &self.destination.destination())?,
+            None => model.prune(crate::Prune::Threshold(self.threshold.unwrap_or(0.0)))?,
+        };
         self.destination.destination().write(&pruned)?;
         let [kept, all] =
             [&pruned.ngrams(), model.ngrams()].map(|ngrams| ngrams.iter().sum::<usize>());

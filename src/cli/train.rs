@@ -9,14 +9,15 @@ use super::options::DestinationArgs;
 use super::paths::{is_standard, output};
 use super::smoothing::SmoothingArgs;
 use super::terminal::Terminal;
-use crate::tasks::{CountFormat, Counting, Method, Training};
+use crate::tasks::{CountFormat, Counting, Keep, Method, Training};
 use crate::{Float, Result};
 
 /// Train a model on text or count shards
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram train corpus.txt --order 5 -o model.arpa
-  tallygram train part1.gz part2.gz --order 5 --prune 0,0,1 --memory 1G -o model.tg")]
+  tallygram train part1.gz part2.gz --order 5 --prune 0,0,1 --memory 1G -o model.tg
+  tallygram train corpus.txt --order 5 --smoother fitted --keep 50MB -o small.arpa")]
 pub(super) struct Train {
     #[command(flatten)]
     destination: DestinationArgs,
@@ -26,6 +27,9 @@ pub(super) struct Train {
     /// Leave out n-grams seen at most this often, by order from 1; the last number repeats
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     prune: Vec<u64>,
+    /// Keep the best N n-grams of all orders together, or as many as fit a file of a size such as 50MB
+    #[arg(long, value_name = "N|SIZE")]
+    keep: Option<Keep>,
     #[command(flatten)]
     corpus: CorpusArgs,
     #[command(flatten)]
@@ -88,7 +92,7 @@ impl Train {
         let smoothing = self.smoothing.smoothing(&self.counting)?;
         let counting = self.counting.counting(self.corpus.order)?;
         let workspace = counting.workspace.clone();
-        let training = Training { counting, smoothing, prune: self.prune.clone() };
+        let training = Training { counting, smoothing, prune: self.prune.clone(), keep: self.keep };
         let estimate = training.write::<F>(
             self.counting.corpus(&self.corpus.files)?,
             self.destination.destination(),

@@ -9,6 +9,7 @@ use super::{Estimate, Origin};
 use crate::count::counts::Counts;
 use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::Join;
+use crate::engine::trie::run::Run;
 use crate::error::{Error, Result};
 use crate::float::{Float, ln};
 use crate::smooth::row::{Place, Rows};
@@ -243,6 +244,18 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
             trie: Arc::new(trie.retain(self.order, &keep, &ids)?),
             origin,
         })
+    }
+
+    /// The counts of the n-grams that the order and the thresholds leave, unless ids change.
+    pub(crate) fn surviving_counts(&self) -> Result<Option<Run>> {
+        let run = &self.counts.run;
+        if self.threshold(0) > 0 {
+            return Ok(None);
+        }
+        if self.order == self.counts.order() && self.threshold(self.order) == 0 {
+            return Ok(Some(run.clone()));
+        }
+        run.retain(self.order, &|level, index| self.survives(level, index)).map(Some)
     }
 
     fn check(&self, unseen: Unseen) -> Result<()> {

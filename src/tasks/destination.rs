@@ -1,5 +1,7 @@
 //! Where a job writes its model, and in which form.
 
+use std::io::{self, Write};
+
 use crate::engine::table::shape::Layout;
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
@@ -14,6 +16,13 @@ use crate::model::backoff::Model;
 pub struct Destination<'a> {
     pub(super) output: Output<'a>,
     compact: bool,
+}
+
+/// A native file in the fast layout that goes nowhere, to measure a model by.
+impl Default for Destination<'_> {
+    fn default() -> Self {
+        Self::new(Output::to_writer("model.tg", io::sink()))
+    }
 }
 
 impl<'a> Destination<'a> {
@@ -62,6 +71,16 @@ impl<'a> Destination<'a> {
         }
     }
 
+    /// The size of the file that [`write`](Self::write) would make.
+    pub(super) fn bytes_of<F: Float>(&self, estimate: &Estimate<str, F>) -> Result<u64> {
+        let name = if self.output.is_stdout() { "model.arpa".as_ref() } else { self.output.name() };
+        let mut bytes = ByteCount(0);
+        Destination::new(Output::to_writer(name, &mut bytes))
+            .compact(self.compact)
+            .write(estimate)?;
+        Ok(bytes.0)
+    }
+
     /// Writes a model. One that is compact already stays so.
     ///
     /// # Errors
@@ -73,5 +92,18 @@ impl<'a> Destination<'a> {
             return self.write(&model.to_estimate::<F>()?);
         }
         model.save(self.output)
+    }
+}
+
+struct ByteCount(u64);
+
+impl Write for ByteCount {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -14,7 +14,6 @@ use crate::engine::trie::Trie;
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::{Float, ln};
-use crate::model::backoff::Model;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Token;
 
@@ -167,11 +166,8 @@ pub(super) fn exponentials<F: Float>(levels: Vec<Column<F>>) -> PerNgram {
 }
 
 /// Fails for a model that has contexts without a distribution.
-pub(super) fn require_backoff<T: Token + ?Sized, F: Float>(
-    model: &Model<T, F>,
-    action: &str,
-) -> Result<()> {
-    match model.origin.seen_contexts_only {
+pub(super) fn require_backoff(origin: &Origin, action: &str) -> Result<()> {
+    match origin.seen_contexts_only {
         true => Err(Error::Incompatible(format!(
             "cannot {action} an MLE model, which does not back off; smooth it"
         ))),

@@ -41,7 +41,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// different tokenizers, or one is MLE or damaged.
     pub fn mix(models: &[&Self], weights: &[f64]) -> Result<Estimate<T, F>> {
         let weights = checked_weights(weights, models.len())?;
-        models.iter().try_for_each(|model| require_backoff(model, "mix"))?;
+        models.iter().try_for_each(|model| require_backoff(&model.origin, "mix"))?;
         models.iter().try_for_each(|model| model.verify())?;
         let methods = Vec::from_iter(models.iter().map(|model| model.method()));
         let method = format!("mix of {methods:?} with weights {weights:.4?}");

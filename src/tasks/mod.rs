@@ -36,6 +36,7 @@ pub use self::corpus::Corpus;
 pub use self::counting::{CountFormat, Counting};
 pub use self::destination::Destination;
 pub use self::mixing::Mixing;
+pub use self::prune::keep::Keep;
 pub use self::recipe::Recipe;
 pub use self::smoothing::{Method, Smoothing};
 pub use self::tokenizing::Tokenizing;

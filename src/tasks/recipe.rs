@@ -1,5 +1,7 @@
 //! Counts together with the smoother and the order that are chosen for them.
 
+use super::destination::Destination;
+use super::prune::keep::Keep;
 use super::smoothing::AnySmoother;
 use crate::count::counts::Counts;
 use crate::error::Result;
@@ -14,15 +16,23 @@ pub struct Recipe<F: Float = f32> {
     pub(super) order: usize,
     pub(super) smoother: AnySmoother<F>,
     pub(super) prune: Vec<u64>,
+    pub(super) keep: Option<Keep>,
 }
 
 impl<F: Float> Recipe<F> {
-    /// Estimates the model.
+    /// Estimates the model. A size in bytes is that of a native file in the fast layout.
     ///
     /// # Errors
-    /// As for [`Estimator::run`](crate::Estimator::run).
+    /// As for [`Estimator::run_pruned`](crate::Estimator::run_pruned).
     pub fn estimate(&self) -> Result<Estimate<str, F>> {
-        self.counts.estimator().order(self.order).prune(&*self.prune).run(&self.smoother)
+        self.estimate_for(&Destination::default())
+    }
+
+    pub(super) fn estimate_for(&self, destination: &Destination<'_>) -> Result<Estimate<str, F>> {
+        let estimator = self.counts.estimator().order(self.order).prune(&*self.prune);
+        let Some(keep) = self.keep else { return estimator.run(&self.smoother) };
+        let (whole, counts) = estimator.run_for_pruning(&self.smoother)?;
+        keep.apply(whole, counts.as_ref(), destination)
     }
 
     /// The table of the model before any pruning.

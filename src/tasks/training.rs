@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::corpus::Corpus;
 use super::counting::Counting;
 use super::destination::Destination;
+use super::prune::keep::Keep;
 use super::recipe::Recipe;
-use super::smoothing::{Method, Smoothing};
+use super::smoothing::{AnySmoother, Method, Smoothing};
 use crate::count::counts::Counts;
 use crate::engine::trie::check_order;
 use crate::error::{Error, Result};
@@ -29,6 +30,8 @@ pub struct Training {
     pub smoothing: Smoothing,
     /// Count thresholds; see [`Estimator::prune`](crate::Estimator::prune).
     pub prune: Vec<u64>,
+    /// The size to prune to; see [`Estimator::run_pruned`](crate::Estimator::run_pruned).
+    pub keep: Option<Keep>,
 }
 
 impl Training {
@@ -57,7 +60,8 @@ impl Training {
         let order = self.counting.order.unwrap_or(counts.order());
         self.smoothing.build::<F>()?;
         let held_out = self.smoothing.tune.take().map(Corpus::held_out).transpose()?;
-        tuned(counts, order, self.smoothing, held_out, self.prune)
+        let smoother = tuned(&counts, order, self.smoothing, held_out)?;
+        Ok(Recipe { counts, order, smoother, prune: self.prune, keep: self.keep })
     }
 
     /// Trains on `corpus` and writes the model, within the memory budget.
@@ -87,14 +91,20 @@ impl Training {
         let mut corpus = corpus.into();
         corpus.protect(&existing)?;
         destination.check()?;
-        let estimate = self.count(corpus, &existing)?.estimate()?;
+        let estimate = self.count(corpus, &existing)?.estimate_for(&destination)?;
         destination.write(&estimate)?;
         Ok(estimate)
     }
 
     fn count<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Recipe<F>> {
-        let Self { mut counting, mut smoothing, prune } = self;
+        let Self { mut counting, mut smoothing, prune, keep } = self;
         let smoother = smoothing.build::<F>()?;
+        if keep.is_some() && smoothing.method == Method::Mle {
+            return Err(Error::parameter(
+                "--keep",
+                "MLE has no lower order to prune to; choose another smoother",
+            ));
+        }
         if corpus.has_fractions() {
             check_takes_fractions(&smoother)?;
         }
@@ -110,21 +120,21 @@ impl Training {
         check_settings(&*smoother, order, &prune)?;
         let held_out = smoothing.tune.take().map(Corpus::held_out).transpose()?;
 
-        tuned(ready.count()?, order, smoothing, held_out, prune)
+        let counts = ready.count()?;
+        let smoother = tuned(&counts, order, smoothing, held_out)?;
+        Ok(Recipe { counts, order, smoother, prune, keep })
     }
 }
 
-/// The recipe whose smoother is fitted, on `held_out` if there is such a text.
+/// The smoother, fitted on `held_out` if there is such a text.
 fn tuned<F: Float>(
-    counts: Counts,
+    counts: &Counts,
     order: usize,
     smoothing: Smoothing,
     held_out: Option<Input>,
-    prune: Vec<u64>,
-) -> Result<Recipe<F>> {
+) -> Result<AnySmoother<F>> {
     let ids = held_out.map(|text| counts.vocabulary().encode_all(text)).transpose()?;
-    let smoother = smoothing.fit(&counts, order, ids.as_deref())?;
-    Ok(Recipe { counts, order, smoother, prune })
+    smoothing.fit(counts, order, ids.as_deref())
 }
 
 impl Model {

@@ -32,3 +32,37 @@ fn mix_takes_weights_or_tunes_them() {
     assert_mentions(&printed.err, &["fitted weights"]);
     assert!(shell.perplexity("tuned.tg") < shell.perplexity("a.tg").min(shell.perplexity("b.tg")));
 }
+
+#[test]
+fn train_and_prune_keep_what_fits_a_file_of_each_form() {
+    let shell = Shell::new();
+    shell.run("train train.txt --order 4 -o model.tg");
+    for command in ["train train.txt --order 4", "prune model.tg"] {
+        for (output, most) in [
+            ("m.arpa", 100_000),
+            ("m.arpa.gz", 50_000),
+            ("m.tg", 80_000),
+            ("c.tg --compact", 50_000),
+        ] {
+            shell.run(&format!("{command} --keep {}kB -o {output}", most / 1000));
+            let bytes = shell.read(output.split(' ').next().unwrap()).len();
+            assert!((most / 100 * 99..=most).contains(&bytes), "{output} has {bytes} bytes");
+        }
+    }
+    shell.run("train train.txt --smoother fitted --keep 3000 -o m.tg");
+    assert_eq!(shell.json("info m.tg")["total_ngrams"], 3000);
+}
+
+#[test]
+fn a_size_that_cannot_be_kept_is_refused() {
+    let shell = Shell::new();
+    for (options, parts) in [
+        ("--keep 10", &["unigrams always stay"][..]),
+        ("--keep 1kB", &["1000 bytes", "unigrams always stay"]),
+        ("--keep 5M", &["number of n-grams", "50MB"]),
+        ("--keep 3000 --smoother mle", &["MLE"]),
+        ("--keep 3000 --order 8 --memory 1M", &["memory budget", "--prune"]),
+    ] {
+        shell.assert_fails(&format!("train train.txt {options} -o m.tg"), parts);
+    }
+}

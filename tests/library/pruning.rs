@@ -2,7 +2,7 @@
 
 use tallygram::*;
 
-use crate::common::{SAMPLE, sample_parts};
+use crate::common::{SAMPLE, babble, sample_parts};
 use crate::support::*;
 
 fn pruned(model: &Model, target: Prune) -> Model {
@@ -94,4 +94,40 @@ fn an_impossible_pruning_is_refused() {
     assert_refused(model.prune(Prune::Threshold(f64::NAN)), &["threshold"]);
     let mle: Model = Method::Mle.model(&count("a b c", 2));
     assert_refused(mle.prune(Prune::Keep(7)), &["MLE"]);
+}
+
+#[test]
+fn pruning_with_the_counts_beats_count_thresholds_of_the_same_size() {
+    let (text, test) = sample_parts();
+    let counts = count(&text, 4);
+    for order in [3, 4] {
+        for thresholds in [[0, 0, 1], [0, 1, 1], [0, 3, 3]] {
+            let cut = counts.estimator().order(order).prune(thresholds);
+            let cut: Estimate = cut.run(&KneserNey::new()).unwrap();
+            let size = Prune::Keep(cut.ngrams().iter().sum());
+            let kept: Estimate =
+                counts.estimator().order(order).run_pruned(&KneserNey::new(), size).unwrap();
+            assert_eq!(kept.order(), order);
+            let [cut, kept] =
+                [cut, kept].map(|estimate| perplexity(&estimate.into_model().unwrap(), &test));
+            assert!(kept < cut, "{kept} against {cut} at order {order} and {thresholds:?}");
+        }
+    }
+}
+
+#[test]
+fn pruning_with_the_counts_is_normalised_for_every_smoother_and_kind_of_counts() {
+    let text = babble(1, 100, 8);
+    let counts = count(&text, 4);
+    for counts in [counts.without_markers().unwrap(), counts] {
+        for method in Method::ALL.into_iter().filter(|&method| method != Method::Mle) {
+            let thresholds = if method.backs_off() { vec![0, 0, 1] } else { vec![] };
+            for estimator in [counts.estimator(), counts.estimator().order(3).prune(thresholds)] {
+                let small: Estimate<str, f64> =
+                    estimator.run_pruned(&method.smoother(), Prune::Keep(70)).unwrap();
+                assert_eq!(small.ngrams().iter().sum::<usize>(), 70);
+                assert_lawful(&small.into_model().unwrap(), &head(&text, 4));
+            }
+        }
+    }
 }

@@ -136,6 +136,11 @@ impl Workspace {
         (self.unreserved() - self.column_room()).max(self.budget / 32)
     }
 
+    /// Whether work that cannot spill, and takes `bytes`, stays within the budget.
+    pub(crate) fn could_hold(&self, bytes: usize) -> bool {
+        bytes + self.usage.vocabulary.load(Relaxed) <= self.budget
+    }
+
     /// Bytes that the jobs in flight may use together.
     pub(crate) fn job_room(&self) -> usize {
         self.budget / 8

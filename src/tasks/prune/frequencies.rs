@@ -7,15 +7,24 @@
 //!
 //! used(hw) = P(w | h)·(visits(h) + fallbacks(h) − blocked(hw))
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
 
 use crate::engine::runtime::{memory, workers};
+use crate::engine::trie::run::Run;
 use crate::error::Result;
 use crate::tasks::linear::{LinkedTrie, PerNgram};
 use crate::vocabulary::token::{BOS, EOS};
 
-/// Rounds after the first, in which the visits spread to the highest order.
-const ROUNDS: usize = 4;
+/// The fewest and the most rounds. Text that repeats itself has long cycles, which fill slowly.
+const ROUNDS: RangeInclusive<usize> = 4..=20;
+
+/// The share of the longest contexts' visits that may still move in a round, once they have settled.
+const SETTLED: f64 = 0.02;
+
+/// The share of the frequencies that comes from counts, where there are any.
+const COUNTED: f64 = 0.3;
 
 pub(super) struct Frequencies {
     /// For each n-gram, the share of positions at which the text ends in it.
@@ -57,15 +66,21 @@ impl Frequencies {
         let mut chain = Chain { linked, probs, backoffs, visits, fallbacks, blocked, used, spare };
         chain.used[0].clone_from(&probs[0]);
         let top = backoffs.len();
-        for round in 0..=ROUNDS {
-            workers::report("Weighing", round as u64, Some(ROUNDS as u64));
+        for round in 0..=*ROUNDS.end() {
+            workers::report("Weighing", round as u64, Some(*ROUNDS.end() as u64));
+            let before = &mut chain.spare[..backoffs[top - 1].len()];
+            before.copy_from_slice(&chain.visits[top - 1]);
             // Using each level's new visits at once converges sooner than whole steps would.
             for level in 0..top {
                 chain.arrive(level);
                 chain.emit(level + 1)?;
             }
+            let moved = moved(&chain.spare, &chain.visits[top - 1]);
             chain.back_off()?;
             chain.emit(0)?;
+            if ROUNDS.contains(&round) && moved < SETTLED {
+                break;
+            }
         }
         // With the visits held still, what enters each context equals what leaves it.
         (1..=top).try_for_each(|level| chain.emit(level))?;
@@ -84,6 +99,39 @@ impl Frequencies {
         }
         Ok(Self { ngrams: used, contexts: visits })
     }
+
+    /// Draws the frequencies towards the `counts` of the same n-grams, each less one. A model can
+    /// misjudge how common a repeated phrase is, but one occurrence says little.
+    pub(super) fn blend(&mut self, counts: &Run) {
+        let repeats = |level: usize, index| {
+            counts.tallies[level].get(index).saturating_sub(counts.denominator) as f64
+        };
+        let total: f64 = (EOS as usize..self.ngrams[0].len()).map(|id| repeats(0, id)).sum();
+        if total == 0.0 {
+            return;
+        }
+        // No n-gram gives BOS, and nothing follows EOS.
+        for (values, marker) in [(&mut self.ngrams, BOS), (&mut self.contexts, EOS)] {
+            for (level, values) in values.iter_mut().enumerate() {
+                let words = &counts.trie.levels[level].words[..];
+                values.par_iter_mut().enumerate().for_each(|(index, value)| {
+                    // What the smoother gives to UNK and other unseen words is no business of the counts.
+                    if counts.tallies[level].get(index) > 0 && words[index] != marker {
+                        *value += COUNTED * (repeats(level, index) / total - *value);
+                    }
+                });
+            }
+        }
+    }
+}
+
+/// The share of `new` that differs from `old`, which may be longer, once both are scaled alike.
+fn moved(old: &[f64], new: &[f64]) -> f64 {
+    let old = &old[..new.len()];
+    let [old_total, new_total] =
+        [old, new].map(|visits| visits.iter().sum::<f64>().max(f64::MIN_POSITIVE));
+    old.iter().zip(new).map(|(old, new)| (old / old_total - new / new_total).abs()).sum::<f64>()
+        / 2.0
 }
 
 impl Chain<'_> {

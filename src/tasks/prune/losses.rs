@@ -1,0 +1,55 @@
+//! What removing each n-gram would cost.
+
+use super::frequencies::Frequencies;
+use crate::error::Result;
+use crate::tasks::linear::{LinkedTrie, NEGLIGIBLE, PerNgram};
+
+/// For each n-gram, the most relative entropy that its removal, or that of a longer one that needs
+/// it, would cost. With p its probability, u that of the unlisted words, p′ and u′ the same
+/// after the shorter context, and b = (u + p) / (u′ + p′), removing it alone costs
+///
+/// frequency(context)·(p·ln(p / (b·p′)) + u·ln(u / (b·u′)))
+pub(super) fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram> {
+    // Level by level, these frequencies become probabilities after their contexts.
+    let mut probs = frequencies.ngrams.clone();
+    let mut losses = linked.zeros();
+    losses[0].fill(f64::INFINITY);
+    for level in 1..linked.order() {
+        let contexts = &frequencies.contexts[level - 1];
+        linked.rows(level, &mut probs[level], |context, _, row| {
+            row.iter_mut().for_each(|joint| *joint /= contexts[context].max(f64::MIN_POSITIVE));
+        })?;
+        let probs_below = &probs[level - 1];
+        let probs = &probs[level];
+        linked.rows(level, &mut losses[level], |context, entries, row| {
+            let unlisted = (1.0 - probs[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
+            let listed_below = linked.sum_below(level, entries.clone(), probs_below);
+            let unlisted_below = (1.0 - listed_below).max(NEGLIGIBLE);
+            for (entry, loss) in entries.zip(row) {
+                let prob = probs[entry];
+                let prob_below = linked.below(level, entry, probs_below);
+                // Without the n-gram, its word joins the unlisted ones under a new weight.
+                let backoff = (unlisted + prob) / (unlisted_below + prob_below);
+                let divergence = prob * libm::log(prob / (backoff * prob_below))
+                    + unlisted * libm::log(unlisted / (backoff * unlisted_below));
+                *loss = (contexts[context] * divergence).max(0.0);
+            }
+        })?;
+    }
+    raise_prefixes_and_suffixes(linked, &mut losses)?;
+    Ok(losses)
+}
+
+/// Makes each n-gram's loss at least that of the longer ones that begin or end with it.
+fn raise_prefixes_and_suffixes(linked: &LinkedTrie<'_>, losses: &mut PerNgram) -> Result<()> {
+    for level in (2..linked.order()).rev() {
+        let [below, this] = losses.get_disjoint_mut([level - 1, level]).expect("two levels");
+        let highest =
+            linked.rows(level, this, |_, _, row| row.iter().copied().fold(0.0, f64::max))?;
+        below.iter_mut().zip(highest).for_each(|(loss, child)| *loss = loss.max(child));
+        for (&suffix, &loss) in linked.suffixes[level].iter().zip(&*this) {
+            below[suffix as usize] = below[suffix as usize].max(loss);
+        }
+    }
+    Ok(())
+}
