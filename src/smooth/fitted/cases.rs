@@ -10,15 +10,18 @@ use super::formula::{Summary, rarities};
 use crate::smooth::{CountKind, Order, Row, Rule};
 use crate::{BOS, Counts, Id, KneserNey, Result, Smoother, Token};
 
-/// One held-out token after one of its contexts that the counts have seen.
-#[derive(Clone, Copy)]
+/// The row of a context that the counts have seen, and the held-out text has too.
+pub(super) struct HeldRow {
+    pub(super) summary: Summary,
+    pub(super) cut_off: f32,
+}
+
+/// One held-out token in one such row.
 pub(super) struct Case {
     /// The token's number in [`Cases::unigrams`].
     token: u32,
-    /// The length of the context.
-    level: u8,
-    pub(super) summary: Summary,
-    pub(super) cut_off: f32,
+    /// The row's number in [`Cases::rows`], where shorter contexts come first.
+    row: u32,
     /// Its count, raw count and lower probability in the row. The count is zero if it is not there.
     pub(super) count: u32,
     pub(super) raw_count: u32,
@@ -33,6 +36,7 @@ pub(super) struct Cases {
     /// Where its cases end in `cases`.
     ends: Vec<u32>,
     cases: Vec<Case>,
+    rows: Vec<HeldRow>,
     /// Kneser-Ney's at each order from 2, in the first counts that were added.
     pub(super) discounts: Vec<[f32; 3]>,
 }
@@ -42,11 +46,12 @@ impl Cases {
         self.unigrams.len()
     }
 
-    /// A token's unigram probability, and its cases from the shortest context on.
+    /// A token's unigram probability, and its rows and cases from the shortest context on.
     #[inline]
-    pub(super) fn token(&self, token: usize) -> (f32, &[Case]) {
+    pub(super) fn token(&self, token: usize) -> (f32, impl Iterator<Item = (&HeldRow, &Case)>) {
         let start = token.checked_sub(1).map_or(0, |before| self.ends[before]);
-        (self.unigrams[token], &self.cases[start as usize..self.ends[token] as usize])
+        let cases = self.cases[start as usize..self.ends[token] as usize].iter();
+        (self.unigrams[token], cases.map(|case| (&self.rows[case.row as usize], case)))
     }
 
     /// Adds `held_out`, as a Kneser-Ney model of `counts` sees it.
@@ -70,7 +75,7 @@ impl Cases {
         counts.estimator().order(order).run(&witness)?;
 
         let new = &mut self.cases[earlier_cases..];
-        new.sort_unstable_by_key(|case| (case.token, case.level));
+        new.sort_unstable_by_key(|case| (case.token, case.row));
         let mut end = earlier_cases;
         for token in earlier_tokens..self.tokens() {
             end += self.cases[end..].iter().take_while(|case| case.token as usize == token).count();
@@ -116,27 +121,23 @@ impl Witness<'_> {
     }
 
     fn note(&self, row: &Row<'_>, tokens: &[u32], rarities: &[f32]) {
-        let summary = Summary::of(row, rarities);
+        let held = HeldRow { summary: Summary::of(row, rarities), cut_off: row.cut_off() as f32 };
         let raw_counts = Vec::from_iter(row.raw_counts());
         let narrow = |count: u64| count.try_into().unwrap_or(u32::MAX);
-        let cut_off = row.cut_off() as f32;
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = found.rows.len() as u32;
+        found.rows.push(held);
         let case = |&token: &u32| {
             let place = self.place(token as usize, row);
             Case {
                 token: self.earlier_tokens as u32 + token,
-                level: row.context().len() as u8,
-                summary,
-                cut_off,
+                row: number,
                 count: place.map_or(0, |at| narrow(row.counts[at])),
                 raw_count: place.map_or(0, |at| narrow(raw_counts[at])),
                 lower: place.map_or(0.0, |at| row.lower[at] as f32),
             }
         };
-        self.found
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .cases
-            .extend(tokens.iter().map(case));
+        found.cases.extend(tokens.iter().map(case));
     }
 }
 

@@ -11,7 +11,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use wide::f32x16;
 
-use super::cases::{Case, Cases};
+use super::cases::{Case, Cases, HeldRow};
 use super::formula::{COEFFICIENTS, FEATURES, Formula, TERMS, join, terms};
 use crate::{Result, workers};
 
@@ -43,9 +43,8 @@ pub(super) fn fit(cases: &Cases) -> Result<Option<Vec<Formula>>> {
     let fitted_on = cases.tokens() - (cases.tokens() / 5).min(10_000);
     let formulas = climb(&start, cases, fitted_on)?;
     let gain = |token| {
-        let (unigram, cases) = cases.token(token);
-        let prob = predict(&formulas, unigram, cases, &mut Vec::new());
-        f64::from(libm::logf(prob / kneser_ney(&start, unigram, cases)))
+        let prob = predict(&formulas, cases.token(token), &mut Vec::new());
+        f64::from(libm::logf(prob / kneser_ney(&start, cases.token(token))))
     };
     let gain: f64 = (fitted_on..cases.tokens()).map(gain).sum();
     Ok((gain > 0.0).then_some(formulas))
@@ -110,12 +109,16 @@ struct Slopes {
 
 /// A token's probability. Replaces `slopes` by those of each order that has its context.
 #[inline]
-fn predict(formulas: &[Formula], unigram: f32, cases: &[Case], slopes: &mut Vec<Slopes>) -> f32 {
+fn predict<'a>(
+    formulas: &[Formula],
+    (unigram, cases): (f32, impl Iterator<Item = (&'a HeldRow, &'a Case)>),
+    slopes: &mut Vec<Slopes>,
+) -> f32 {
     slopes.clear();
-    formulas.iter().zip(cases).fold(unigram, |lower, (formula, case)| {
-        let features = case.summary.features();
+    formulas.iter().zip(cases).fold(unigram, |lower, (formula, (row, case))| {
+        let features = row.summary.features();
         let coefficients = formula.coefficients(&features);
-        let shares = coefficients * case.summary.totals(formula.discounts);
+        let shares = coefficients * row.summary.totals(formula.discounts);
         let [.., first, second, third] = shares.to_array();
         let terms = match case.count {
             0 => [0.0; TERMS],
@@ -123,24 +126,27 @@ fn predict(formulas: &[Formula], unigram: f32, cases: &[Case], slopes: &mut Vec<
         };
         let own = coefficients * join(terms, [0.0; 3])
             + join([0.0; TERMS], [first, second, third]) * lower;
-        let total = shares.reduce_add() + case.cut_off;
-        let prob = ((own.reduce_add() + case.cut_off * lower) / total).max(LEAST);
-        let by_lower = (first + second + third + case.cut_off) / total;
+        let total = shares.reduce_add() + row.cut_off;
+        let prob = ((own.reduce_add() + row.cut_off * lower) / total).max(LEAST);
+        let by_lower = (first + second + third + row.cut_off) / total;
         slopes.push(Slopes { features, by_exponent: (own - shares * prob) / total, by_lower });
         prob
     })
 }
 
 /// A token's probability under Kneser-Ney, with the discounts of `formulas`.
-fn kneser_ney(formulas: &[Formula], unigram: f32, cases: &[Case]) -> f32 {
-    formulas.iter().zip(cases).fold(unigram, |lower, (&Formula { discounts, .. }, case)| {
-        let [n1, n2, n3, beyond, ..] = case.summary.sums;
-        let reserved = case.summary.totals(discounts).to_array()[TERMS] + case.cut_off;
+fn kneser_ney<'a>(
+    formulas: &[Formula],
+    (unigram, cases): (f32, impl Iterator<Item = (&'a HeldRow, &'a Case)>),
+) -> f32 {
+    formulas.iter().zip(cases).fold(unigram, |lower, (&Formula { discounts, .. }, (row, case))| {
+        let [n1, n2, n3, beyond, ..] = row.summary.sums;
+        let reserved = row.summary.totals(discounts).to_array()[TERMS] + row.cut_off;
         let kept = match case.count {
             0 => 0.0,
             count => count as f32 - discounts[count.min(3) as usize - 1],
         };
-        let total = n1 + 2.0 * n2 + 3.0 * n3 + beyond + case.cut_off;
+        let total = n1 + 2.0 * n2 + 3.0 * n3 + beyond + row.cut_off;
         ((kept + reserved * lower) / total).max(LEAST)
     })
 }
@@ -151,8 +157,7 @@ fn gradient(formulas: &[Formula], cases: &Cases, tokens: Range<usize>) -> Gradie
         let mut gradient = zeros(formulas.len());
         let mut slopes = Vec::new();
         for token in first..tokens.end.min(first + PART) {
-            let (unigram, cases) = cases.token(token);
-            let mut reach = 1.0 / predict(formulas, unigram, cases, &mut slopes);
+            let mut reach = 1.0 / predict(formulas, cases.token(token), &mut slopes);
             for (sums, slopes) in gradient.iter_mut().zip(&slopes).rev() {
                 let by_exponent = slopes.by_exponent * reach;
                 sums.iter_mut().zip(slopes.features).for_each(|(sum, x)| *sum += by_exponent * x);
@@ -189,16 +194,15 @@ mod tests {
         (cases, known.map(|(score, _)| f64::from(score.ln_prob().unwrap())).sum())
     }
 
-    fn likelihood(cases: &Cases, prob: impl Fn(f32, &[Case]) -> f32) -> f64 {
-        let tokens = (0..cases.tokens()).map(|token| cases.token(token));
-        tokens.map(|(unigram, cases)| f64::from(prob(unigram, cases)).ln()).sum()
+    fn likelihood(cases: &Cases, prob: impl Fn(usize) -> f32) -> f64 {
+        (0..cases.tokens()).map(|token| f64::from(prob(token)).ln()).sum()
     }
 
     #[test]
     fn the_cases_give_the_likelihood_of_the_model_that_they_were_taken_from() {
         let (cases, expected) = fold();
         let start = Vec::from_iter(cases.discounts.iter().copied().map(near_kneser_ney));
-        let found = likelihood(&cases, |unigram, cases| kneser_ney(&start, unigram, cases));
+        let found = likelihood(&cases, |token| kneser_ney(&start, cases.token(token)));
         assert!((found - expected).abs() < 1e-2, "{found} is not {expected}");
     }
 
@@ -220,9 +224,7 @@ mod tests {
             let moved = |step: f32| {
                 let mut formulas = formulas.clone();
                 bytemuck::cast_slice_mut::<_, f32>(&mut formulas[order].weights)[at] += step;
-                likelihood(&cases, |unigram, cases| {
-                    predict(&formulas, unigram, cases, &mut Vec::new())
-                })
+                likelihood(&cases, |token| predict(&formulas, cases.token(token), &mut Vec::new()))
             };
             let expected = (moved(0.01) - moved(-0.01)) / 0.02;
             let found = f64::from(bytemuck::cast_slice::<_, f32>(&gradient[order])[at]);
