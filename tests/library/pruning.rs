@@ -131,3 +131,13 @@ fn pruning_with_the_counts_is_normalised_for_every_smoother_and_kind_of_counts()
         }
     }
 }
+
+#[test]
+fn a_row_that_lists_every_word_does_not_give_its_discounts_to_unk() {
+    let counts = count(&babble(1, 300, 4), 3);
+    let whole = counts.model(&KneserNey::new()).unwrap();
+    let small: Estimate =
+        counts.estimator().run_pruned(&KneserNey::new(), Prune::Keep(50)).unwrap();
+    let unknown = |model: &Model| model.prob(["w0"], "zork").unwrap();
+    assert!(unknown(&small.into_model().unwrap()) < 2.0 * unknown(&whole));
+}

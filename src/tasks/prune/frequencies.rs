@@ -102,26 +102,44 @@ impl Frequencies {
 
     /// Draws the frequencies towards the `counts` of the same n-grams, each less one. A model can
     /// misjudge how common a repeated phrase is, but one occurrence says little.
-    pub(super) fn blend(&mut self, counts: &Run) {
+    pub(super) fn blend(
+        &mut self,
+        linked: &LinkedTrie<'_>,
+        probs: &PerNgram,
+        counts: &Run,
+    ) -> Result<()> {
         let repeats = |level: usize, index| {
             counts.tallies[level].get(index).saturating_sub(counts.denominator) as f64
         };
-        let total: f64 = (EOS as usize..self.ngrams[0].len()).map(|id| repeats(0, id)).sum();
+        let unigrams = EOS as usize..probs[0].len();
+        let total: f64 = unigrams.clone().map(|id| repeats(0, id)).sum();
         if total == 0.0 {
-            return;
+            return Ok(());
         }
-        // No n-gram gives BOS, and nothing follows EOS.
-        for (values, marker) in [(&mut self.ngrams, BOS), (&mut self.contexts, EOS)] {
-            for (level, values) in values.iter_mut().enumerate() {
-                let words = &counts.trie.levels[level].words[..];
-                values.par_iter_mut().enumerate().for_each(|(index, value)| {
-                    // What the smoother gives to UNK and other unseen words is no business of the counts.
-                    if counts.tallies[level].get(index) > 0 && words[index] != marker {
-                        *value += COUNTED * (repeats(level, index) / total - *value);
-                    }
-                });
-            }
+        let blend = |value: &mut f64, repeats: f64| *value += COUNTED * (repeats / total - *value);
+        // What the smoother gives to UNK and other unseen words is no business of the counts.
+        for id in unigrams.filter(|&id| counts.tallies[0].get(id) > 0) {
+            blend(&mut self.ngrams[0][id], repeats(0, id));
         }
+        for level in 1..linked.order() {
+            let of_contexts =
+                linked.rows(level, &mut self.ngrams[level], |context, entries, row| {
+                    let listed: f64 = entries.clone().map(|entry| repeats(level, entry)).sum();
+                    row.iter_mut()
+                        .zip(entries.clone())
+                        .for_each(|(value, entry)| blend(value, repeats(level, entry)));
+                    // What the row gave up goes to the lower order, of which only a part is unlisted.
+                    let given_up =
+                        if row.is_empty() { 0.0 } else { repeats(level - 1, context) - listed };
+                    let unlisted = 1.0 - linked.sum_below(level, entries, &probs[level - 1]);
+                    listed + given_up.max(0.0) * unlisted.max(0.0)
+                })?;
+            self.contexts[level - 1]
+                .iter_mut()
+                .zip(of_contexts)
+                .for_each(|(value, repeats)| blend(value, repeats));
+        }
+        Ok(())
     }
 }
 

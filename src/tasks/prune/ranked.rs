@@ -31,7 +31,7 @@ impl<T: Token + ?Sized> Ranked<T> {
         let linked = LinkedTrie::new(&trie)?;
         let probs = exponentials(ln_probs);
         let mut frequencies = Frequencies::of(&linked, &probs, &exponentials(ln_backoffs))?;
-        counts.inspect(|counts| frequencies.blend(counts));
+        counts.map(|counts| frequencies.blend(&linked, &probs, counts)).transpose()?;
         let losses = losses(&linked, &frequencies)?;
         Ok(Self { vocabulary, trie, origin, probs, frequencies, losses })
     }
