@@ -87,7 +87,7 @@ pub use ndarray;
 pub use crate::count::Counter;
 pub use crate::count::counts::Counts;
 pub use crate::count::evidence::Evidence;
-pub use crate::count::folds::Fold;
+pub use crate::count::folds::{Fold, Shares};
 pub use crate::count::sparse::SparseCounter;
 pub use crate::dense::counter::DenseCounter;
 pub use crate::dense::model::{DenseModel, DenseState};

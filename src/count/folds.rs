@@ -15,10 +15,47 @@ const FOLDS: u64 = 10;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Fold<T: Token + ?Sized = str> {
-    /// The counts without any copy of the documents. The vocabulary is the same.
+    /// The counts without the documents. The vocabulary is the same.
     pub counts: Counts<T>,
     /// The documents, each once, as ids back to back with their markers.
     pub held_out: Vec<Id>,
+    /// What each of the documents stands for.
+    pub shares: Vec<Shares>,
+}
+
+/// How many documents a held-out one stands for, in the two kinds of text that are like the corpus.
+///
+/// They differ where the corpus repeats itself. Half of the repeated documents are held out with all
+/// their copies, and stand for new text. The others lose one copy, and stand for more of the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shares {
+    /// Among distinct documents that the corpus lacks.
+    pub new: f32,
+    /// Among documents drawn as those of the corpus were, repeats and all.
+    pub drawn: f32,
+}
+
+impl Shares {
+    /// Those of a document that occurs once.
+    pub const SINGLE: Self = Self { new: 1.0, drawn: 1.0 };
+}
+
+/// A document to hold out, and how much of its weight.
+struct Chosen<'a> {
+    ids: &'a [Id],
+    weight: Weight,
+    shares: Shares,
+}
+
+impl<'a> Chosen<'a> {
+    fn new((hash, Sampled { ids, weight }): (&u64, &'a Sampled)) -> Self {
+        let (weight, shares) = match *weight {
+            weight if weight <= Weight::ONE => (weight, Shares::SINGLE),
+            weight if hash.is_multiple_of(2) => (weight, Shares { new: 2.0, drawn: 0.0 }),
+            weight => (Weight::ONE, Shares { new: 0.0, drawn: 2.0 * weight.as_f64() as f32 }),
+        };
+        Self { ids, weight, shares }
+    }
 }
 
 impl<T: Token + ?Sized> Counts<T> {
@@ -33,17 +70,18 @@ impl<T: Token + ?Sized> Counts<T> {
     ///
     /// Making a fold fails only if a temporary file cannot be written.
     pub fn folds(&self, tokens: usize) -> impl Iterator<Item = Result<Fold<T>>> + use<'_, T> {
-        let size = |document: &Sampled| (document.ids.len() + 1) as f64 * document.weight.as_f64();
+        let size =
+            |document: &Chosen<'_>| (document.ids.len() + 1) as f64 * document.weight.as_f64();
         let most = (self.transitions() / FOLDS) as f64;
-        let documents = self.sample.iter().flat_map(|sample| sample.documents.values());
-        let mut folds = Vec::<Vec<&Sampled>>::new();
+        let documents = self.sample.iter().flat_map(|sample| &sample.documents).map(Chosen::new);
+        let mut folds = Vec::<Vec<Chosen<'_>>>::new();
         let mut room = 0.0;
         for document in within(tokens, documents.filter(|document| size(document) <= most)) {
-            if size(document) > room {
+            if size(&document) > room {
                 folds.push(Vec::new());
                 room = most;
             }
-            room -= size(document);
+            room -= size(&document);
             folds.last_mut().expect("there is a fold").push(document);
         }
         // A few documents that are left over are not worth a pass over the counts.
@@ -53,28 +91,29 @@ impl<T: Token + ?Sized> Counts<T> {
         folds.into_iter().map(|documents| self.fold(&documents))
     }
 
-    fn fold(&self, documents: &[&Sampled]) -> Result<Fold<T>> {
+    fn fold(&self, documents: &[Chosen<'_>]) -> Result<Fold<T>> {
         let vocabulary_len = self.vocabulary.len();
         let mut sorter = Sorter::new(self.order(), self.run.trie.workspace.clone());
         let mut held_out = Vec::new();
-        for Sampled { ids, weight } in documents {
-            let document = [&[BOS], &**ids, &[EOS]].concat();
-            sorter.add_text(&document, *weight, vocabulary_len)?;
+        for &Chosen { ids, weight, .. } in documents {
+            let document = [&[BOS], ids, &[EOS]].concat();
+            sorter.add_text(&document, weight, vocabulary_len)?;
             held_out.extend(document);
         }
         let mut part = sorter.finish(vocabulary_len)?;
         if !self.vocabulary.has_markers() {
             part = part.without_markers()?;
         }
-        Ok(Fold { counts: self.with_run(self.run.minus(&part)?)?, held_out })
+        let shares = documents.iter().map(|document| document.shares).collect();
+        Ok(Fold { counts: self.with_run(self.run.minus(&part)?)?, held_out, shares })
     }
 }
 
 /// The first `documents`, as far as they have at most `tokens` with their EOS.
 fn within<'a>(
     mut tokens: usize,
-    documents: impl Iterator<Item = &'a Sampled>,
-) -> impl Iterator<Item = &'a Sampled> {
+    documents: impl Iterator<Item = Chosen<'a>>,
+) -> impl Iterator<Item = Chosen<'a>> {
     documents.map_while(move |document| {
         tokens = tokens.checked_sub(document.ids.len() + 1)?;
         Some(document)
@@ -96,7 +135,7 @@ pub(crate) fn distinct<T: Token + ?Sized>(
             .chunks(LONGEST)
             .for_each(|ids| sampling.add(vocabulary, &with_markers(ids), Weight::ONE));
     }
-    within(tokens, sampling.sample.documents.values())
-        .flat_map(|document| with_markers(&document.ids))
+    within(tokens, sampling.sample.documents.iter().map(Chosen::new))
+        .flat_map(|document| with_markers(document.ids))
         .collect()
 }

@@ -8,7 +8,7 @@ use tallygram::*;
 
 use crate::common::{Folder, SAMPLE, assert_all_near, assert_near, babble, fixture, sample_parts};
 use crate::support::{
-    assert_refused, count, encode, evaluate, head, listing, totals, train, written,
+    assert_refused, count, encode, evaluate, head, listing, perplexity, totals, train, written,
 };
 
 fn holding_out(tokenizer: Tokenizer, text: &str, order: usize, workspace: Workspace) -> Counts {
@@ -47,7 +47,13 @@ impl Oracle {
 
     fn prob(&self, context: &[Id], id: Id) -> f64 {
         let Some(shorter) = context.get(1..) else {
-            return self.unigrams.step(&self.unigrams.no_context(), id).0.prob().unwrap();
+            let prob = |id| self.unigrams.step(&self.unigrams.no_context(), id).0.prob().unwrap();
+            let unk = self.unigrams.vocabulary().unk();
+            let extra = f64::min(
+                (self.parameters["unseen_factor"].as_f64().unwrap() - 1.0) * prob(unk),
+                0.002,
+            );
+            return (prob(id) + if id == unk { extra } else { 0.0 }) / (1.0 + extra);
         };
         let with = |id: Id| [context, &[id]].concat();
         let successors = Vec::from_iter(
@@ -169,6 +175,26 @@ fn it_beats_kneser_ney_on_the_sample_for_any_tokens_and_order() {
 }
 
 #[test]
+fn it_is_no_worse_with_unknown_words_or_on_lines_that_its_corpus_repeats() {
+    let (text, test) = sample_parts();
+    let twice = text.repeat(2);
+    let drawn = Split::new().apply(twice.lines()).unwrap();
+    let [repeating, repeated] = [drawn.train, drawn.test].map(|lines| lines.join("\n"));
+    let with_unk = format!("{text}<unk>");
+    let unknown = test.replace("train ", "zeppelin ");
+    for (text, test) in
+        [(&text, &unknown), (&with_unk, &unknown), (&twice, &test), (&repeating, &repeated)]
+    {
+        for order in [2, 5] {
+            let counts = words(text, order);
+            let fitted = counts.model(&Fitted::cross_validate(&counts, order).unwrap()).unwrap();
+            let ratio = perplexity(&fitted, test) / perplexity(&train(text, order), test);
+            assert!(ratio < 1.005, "{ratio} at order {order} on {} bytes", test.len());
+        }
+    }
+}
+
+#[test]
 fn a_fold_has_the_counts_of_the_other_lines() {
     let text = head(SAMPLE, 200) + &head(SAMPLE, 30).repeat(2);
     for has_markers in [true, false] {
@@ -180,9 +206,13 @@ fn a_fold_has_the_counts_of_the_other_lines() {
             let documents = fold.held_out.split_inclusive(|&id| id == EOS);
             let held_out =
                 Vec::from_iter(documents.map(|ids| counts.vocabulary().decode_text(ids).unwrap()));
-            let others = Vec::from_iter(
-                text.lines().filter(|line| !held_out.iter().any(|held| held == line)),
-            );
+            let mut others = Vec::from_iter(text.lines());
+            for (line, shares) in held_out.iter().zip(&fold.shares) {
+                match others.iter().position(|other| other == line).filter(|_| shares.new == 0.0) {
+                    Some(copy) => others[copy] = "",
+                    None => others.retain(|other| other != line),
+                }
+            }
             assert!(listing(&fold.counts) == listing(&strip(count(&others.join("\n"), 3))));
             assert!(held_out.into_iter().all(|line| all.insert(line)));
         }

@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 
 use super::formula::{Summary, rarities};
 use crate::smooth::{CountKind, Order, Row, Rule};
-use crate::{BOS, Counts, Id, KneserNey, Result, Smoother, Token};
+use crate::{BOS, Counts, Id, KneserNey, Result, Shares, Smoother, Token};
 
 /// The row of a context that the counts have seen, and the held-out text has too.
 pub(super) struct HeldRow {
@@ -28,11 +28,15 @@ pub(super) struct Case {
     pub(super) lower: f32,
 }
 
-/// Held-out tokens that are known, in the order of their text.
+/// Held-out tokens, in the order of their text.
 #[derive(Default)]
 pub(super) struct Cases {
     /// Each token's probability among Kneser-Ney's unigrams.
     unigrams: Vec<f32>,
+    /// Those of its document.
+    pub(super) shares: Vec<Shares>,
+    /// Whether the counts have seen it at all.
+    pub(super) is_seen: Vec<bool>,
     /// Where its cases end in `cases`.
     ends: Vec<u32>,
     cases: Vec<Case>,
@@ -54,16 +58,25 @@ impl Cases {
         (self.unigrams[token], cases.map(|case| (&self.rows[case.row as usize], case)))
     }
 
-    /// Adds `held_out`, as a Kneser-Ney model of `counts` sees it.
+    /// Adds `held_out`, as a Kneser-Ney model of `counts` sees it, with the `shares` of its documents.
     pub(super) fn add<T: Token + ?Sized>(
         &mut self,
         counts: &Counts<T>,
         order: usize,
         held_out: &[Id],
+        mut shares: impl Iterator<Item = Shares>,
     ) -> Result<()> {
-        let vocabulary = counts.vocabulary();
-        let is_known = |id: Id| id != BOS && id != vocabulary.unk() && counts.count(&[id]) > 0;
-        let positions = Vec::from_iter((0..held_out.len()).filter(|&at| is_known(held_out[at])));
+        let mut positions = Vec::new();
+        let mut document = Shares::SINGLE;
+        for (at, &id) in held_out.iter().enumerate() {
+            if id == BOS {
+                document = shares.next().unwrap_or(Shares::SINGLE);
+            } else if counts.vocabulary().outcomes().contains(&id) {
+                positions.push(at);
+                self.shares.push(document);
+                self.is_seen.push(counts.count(&[id]) > 0);
+            }
+        }
         let earlier_cases = self.cases.len();
         let earlier_tokens = self.tokens();
         self.cases.reserve_exact(positions.len() * (order - 1));
@@ -89,7 +102,7 @@ impl Cases {
 struct Witness<'a> {
     kneser_ney: KneserNey,
     held_out: &'a [Id],
-    /// Where each known token is in `held_out`.
+    /// Where each token is in `held_out`.
     positions: Vec<usize>,
     earlier_tokens: usize,
     found: Mutex<&'a mut Cases>,

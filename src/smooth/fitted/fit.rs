@@ -11,9 +11,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 use wide::f32x16;
 
+use super::Fitted;
 use super::cases::{Case, Cases, HeldRow};
 use super::formula::{COEFFICIENTS, FEATURES, Formula, TERMS, join, terms};
-use crate::{Result, workers};
+use crate::{Result, Shares, workers};
 
 /// With fewer held-out tokens than this, no gain could be told from chance.
 const MIN_TOKENS: usize = 2000;
@@ -30,24 +31,43 @@ const PART: usize = 256;
 /// A probability that underflows counts as this.
 const LEAST: f32 = 1e-30;
 
+/// How much the tokens of a document count for.
+type Objective = fn(Shares) -> f32;
+
 /// A number for each weight of each order.
 type Gradient = Vec<[f32x16; FEATURES]>;
 
-/// The formulas of each order from 2, or `None` if they do no better than Kneser-Ney on tokens
-/// that they were not fitted on.
-pub(super) fn fit(cases: &Cases) -> Result<Option<Vec<Formula>>> {
+/// `None` unless the fit beats Kneser-Ney on tokens that it has not seen, both as new text and as
+/// more of the same.
+pub(super) fn fit(cases: &Cases) -> Result<Option<Fitted>> {
     if cases.tokens() < MIN_TOKENS {
         return Ok(None);
     }
     let start = Vec::from_iter(cases.discounts.iter().copied().map(near_kneser_ney));
-    let fitted_on = cases.tokens() - (cases.tokens() / 5).min(10_000);
-    let formulas = climb(&start, cases, fitted_on)?;
-    let gain = |token| {
-        let prob = predict(&formulas, cases.token(token), &mut Vec::new());
-        f64::from(libm::logf(prob / kneser_ney(&start, cases.token(token))))
-    };
-    let gain: f64 = (fitted_on..cases.tokens()).map(gain).sum();
-    Ok((gain > 0.0).then_some(formulas))
+    let fitted_on = cases.tokens() - (cases.tokens() / 5).min(20_000);
+    // Repeated lines would steer the fit, so they count only if it is otherwise worse on them.
+    let objectives: [Objective; 2] =
+        [|shares| shares.new, |shares| (shares.new + shares.drawn.min(8.0)) / 2.0];
+    for objective in objectives {
+        let formulas = climb(&start, cases, fitted_on, objective)?;
+        let gain = |token| {
+            let prob = predict(&formulas, cases.token(token), &mut Vec::new());
+            f64::from(libm::logf(prob / kneser_ney(&start, cases.token(token))))
+        };
+        let gains = |share: Objective| {
+            let seen = (fitted_on..cases.tokens()).filter(|&token| cases.is_seen[token]);
+            seen.map(|token| f64::from(share(cases.shares[token])) * gain(token)).sum::<f64>() > 0.0
+        };
+        if gains(|shares| shares.new) && gains(|shares| shares.drawn) {
+            let unseen = Vec::from_iter(
+                (0..cases.tokens()).filter(|&token| !cases.is_seen[token]).map(gain),
+            );
+            let loss = -unseen.iter().sum::<f64>() / unseen.len().max(1) as f64;
+            let unseen_factor = (libm::exp(loss).max(1.0) * 1e4).round() as f32 / 1e4;
+            return Ok(Some(Fitted { formulas, unseen_factor }));
+        }
+    }
+    Ok(None)
 }
 
 /// Kneser-Ney with these discounts, and a trace of each other term for the fit to build on.
@@ -63,7 +83,12 @@ fn near_kneser_ney(discounts: [f32; 3]) -> Formula {
 }
 
 /// Adam (Kingma and Ba, 2015) on the first `tokens`, at a rate that falls as a cosine.
-fn climb(start: &[Formula], cases: &Cases, tokens: usize) -> Result<Vec<Formula>> {
+fn climb(
+    start: &[Formula],
+    cases: &Cases,
+    tokens: usize,
+    objective: Objective,
+) -> Result<Vec<Formula>> {
     let batch = (tokens / 48).max(PART);
     let mut formulas = start.to_vec();
     let mut means = zeros(start.len());
@@ -72,7 +97,7 @@ fn climb(start: &[Formula], cases: &Cases, tokens: usize) -> Result<Vec<Formula>
         workers::report("Fitting", step as u64, Some(STEPS as u64));
         workers::checkpoint()?;
         let first = step % tokens.div_ceil(batch) * batch;
-        let gradient = gradient(&formulas, cases, first..tokens.min(first + batch));
+        let gradient = gradient(&formulas, cases, first..tokens.min(first + batch), objective);
         let rate = RATE * 0.5 * (1.0 + libm::cosf(PI * step as f32 / STEPS as f32));
         let [mean_bias, square_bias] =
             [0.9, 0.99].map(|decay| 1.0 - libm::powf(decay, step as f32 + 1.0));
@@ -151,13 +176,19 @@ fn kneser_ney<'a>(
     })
 }
 
-/// The gradient of the log likelihood of `tokens`.
-fn gradient(formulas: &[Formula], cases: &Cases, tokens: Range<usize>) -> Gradient {
+/// The gradient of the log likelihood of those of `tokens` that the counts have seen.
+fn gradient(
+    formulas: &[Formula],
+    cases: &Cases,
+    tokens: Range<usize>,
+    objective: Objective,
+) -> Gradient {
     let of_part = |first: usize| {
         let mut gradient = zeros(formulas.len());
         let mut slopes = Vec::new();
-        for token in first..tokens.end.min(first + PART) {
-            let mut reach = 1.0 / predict(formulas, cases.token(token), &mut slopes);
+        for token in (first..tokens.end.min(first + PART)).filter(|&token| cases.is_seen[token]) {
+            let prob = predict(formulas, cases.token(token), &mut slopes);
+            let mut reach = objective(cases.shares[token]) / prob;
             for (sums, slopes) in gradient.iter_mut().zip(&slopes).rev() {
                 let by_exponent = slopes.by_exponent * reach;
                 sums.iter_mut().zip(slopes.features).for_each(|(sum, x)| *sum += by_exponent * x);
@@ -186,7 +217,7 @@ mod tests {
         counter.read("examples/sample.txt").unwrap();
         let fold = counter.finish().unwrap().folds(usize::MAX).next().unwrap().unwrap();
         let mut cases = Cases::default();
-        cases.add(&fold.counts, 4, &fold.held_out).unwrap();
+        cases.add(&fold.counts, 4, &fold.held_out, fold.shares.into_iter()).unwrap();
         let mut scores = Vec::new();
         fold.counts.model(&KneserNey::new()).unwrap().score_batch(&fold.held_out, &mut scores);
         let known =
@@ -195,7 +226,10 @@ mod tests {
     }
 
     fn likelihood(cases: &Cases, prob: impl Fn(usize) -> f32) -> f64 {
-        (0..cases.tokens()).map(|token| f64::from(prob(token)).ln()).sum()
+        (0..cases.tokens())
+            .filter(|&token| cases.is_seen[token])
+            .map(|token| f64::from(prob(token)).ln())
+            .sum()
     }
 
     #[test]
@@ -217,7 +251,7 @@ mod tests {
             let wave = |lane: usize| 0.3 * ((7 * at + 3 * lane) as f32).sin();
             *weights = f32x16::from_array(std::array::from_fn(wave));
         }
-        let gradient = gradient(&formulas, &cases, 0..cases.tokens());
+        let gradient = gradient(&formulas, &cases, 0..cases.tokens(), |_| 1.0);
         let weights =
             (0..3).flat_map(|order| (0..FEATURES * COEFFICIENTS).map(move |at| (order, at)));
         for (order, at) in weights.step_by(7) {

@@ -18,7 +18,7 @@ const MAX_CASES: usize = 640_000;
 ///
 /// Here q is P(w | h′). The terms φ come from a successor's count, raw count and q, the features x
 /// from their sums over the row and from how rare its tokens are, and the reserve from three more coefficients. Each order
-/// from 2 has its own W. Unigrams stay Kneser-Ney's, and the result is a plain back-off model.
+/// from 2 has its own W. Seen unigrams stay Kneser-Ney's, and the result is a plain back-off model.
 ///
 /// With too little text to do better, it is Kneser-Ney, and its models have a notice.
 ///
@@ -36,11 +36,14 @@ const MAX_CASES: usize = 640_000;
 pub struct Fitted {
     /// For each order from 2, or nothing for Kneser-Ney.
     formulas: Vec<Formula>,
+    /// How much likelier the unigrams make an unseen word. The formulas are fitted on seen words and
+    /// so reserve less, and this gives back what that would cost an unknown one.
+    unseen_factor: f32,
 }
 
 impl Fitted {
     /// Kneser-Ney, as when there is too little text.
-    pub(crate) const UNFITTED: Self = Self { formulas: Vec::new() };
+    pub(crate) const UNFITTED: Self = Self { formulas: Vec::new(), unseen_factor: 1.0 };
 
     /// Fits a model of `order` on the [folds](Counts::folds) of `counts`, so that it needs no other
     /// text and can then be estimated from all of them.
@@ -57,7 +60,7 @@ impl Fitted {
         let mut cases = Cases::default();
         for fold in counts.folds(max_tokens(order)) {
             let fold = fold?;
-            cases.add(&fold.counts, order, &fold.held_out)?;
+            cases.add(&fold.counts, order, &fold.held_out, fold.shares.into_iter())?;
         }
         Self::of(&cases)
     }
@@ -76,13 +79,30 @@ impl Fitted {
             return Err(Error::empty_held_out());
         }
         let mut cases = Cases::default();
-        cases.add(counts, order, &distinct(counts.vocabulary(), held_out, max_tokens(order)))?;
+        let held_out = distinct(counts.vocabulary(), held_out, max_tokens(order));
+        cases.add(counts, order, &held_out, std::iter::empty())?;
         Self::of(&cases)
     }
 
     fn of(cases: &Cases) -> Result<Self> {
-        Ok(Self { formulas: fit::fit(cases)?.unwrap_or_default() })
+        Ok(fit::fit(cases)?.unwrap_or(Self::UNFITTED))
     }
+}
+
+/// The rule for unigrams, with `factor` times the weight for `unk` and for the unseen ones. Each of
+/// the two gains at most a five-hundredth of the whole.
+fn favouring_unseen<F: Float>(rule: Rule<'static, F>, factor: f64, unk: Id) -> Rule<'static, F> {
+    Rule::backed_off(move |row, kept: &mut [F]| {
+        let favoured =
+            |weight: f64| F::of((factor * weight).min(weight + row.total as f64 / 500.0));
+        let reserved = rule.apply(row, kept).as_f64();
+        let share = reserved * row.lower[0];
+        kept.iter_mut().for_each(|kept| *kept = *kept + F::of(share));
+        if let Ok(at) = row.successors.binary_search(&unk) {
+            kept[at] = favoured(kept[at].as_f64());
+        }
+        favoured((reserved - share * kept.len() as f64).max(0.0))
+    })
 }
 
 /// Unigrams are not fitted, so they need none.
@@ -108,6 +128,11 @@ impl<T: Token + ?Sized, F: Float> Smoother<T, F> for Fitted {
                 let rarities = formula::rarities(order);
                 Ok(Rule::interpolated(move |row, kept| formula.weigh(row, &rarities, kept)))
             }
+            None if self.unseen_factor > 1.0 => Ok(favouring_unseen(
+                KNESER_NEY.rule(order)?,
+                self.unseen_factor.into(),
+                order.vocabulary().unk(),
+            )),
             None => KNESER_NEY.rule(order),
         }
     }

@@ -29,6 +29,7 @@ const FEATURE_NAMES: [&str; FEATURES] = [
 #[derive(Deserialize)]
 struct Stored {
     version: u32,
+    unseen_factor: f32,
     /// From order 2.
     orders: Vec<StoredOrder>,
 }
@@ -53,7 +54,8 @@ impl Fitted {
             )
         };
         format!(
-            "{{\"smoother\": \"fitted\", \"version\": {VERSION},\n \"coefficients\": {COEFFICIENT_NAMES:?},\n \"orders\": [{}]}}\n",
+            "{{\"smoother\": \"fitted\", \"version\": {VERSION}, \"unseen_factor\": {:?},\n \"coefficients\": {COEFFICIENT_NAMES:?},\n \"orders\": [{}]}}\n",
+            self.unseen_factor,
             Vec::from_iter(self.formulas.iter().map(order)).join(",")
         )
     }
@@ -90,7 +92,7 @@ impl Fitted {
         }
         let formulas =
             stored.orders.iter().map(formula).collect::<Result<_, _>>().map_err(refuse)?;
-        Ok(Self { formulas })
+        Ok(Self { formulas, unseen_factor: stored.unseen_factor })
     }
 }
 
