@@ -8,6 +8,9 @@
 //! | `no-markers.arpa` | `--no-markers --order 2` |
 //! | `fractions.counts` | `--no-markers --file-weights 0.5` |
 //! | `cut-off.counts` | `--from-text-counts`, without the bigrams and trigrams that occur once |
+//! | `held-out.counts` | `--order 2 --hold-out` |
+//!
+//! `fitted.json` has the parameters of `--smoother fitted --order 2` on `examples/sample.txt`.
 
 use tallygram::*;
 
@@ -49,4 +52,16 @@ fn a_file_that_needs_nothing_new_is_still_version_1() {
     let counts = count("a b", 2);
     assert_eq!(written(|output| counts.save(output))[12], 1);
     assert_eq!(written(|output| counts.model(&KneserNey::new())?.save(output))[12], 1);
+}
+
+#[test]
+fn the_held_out_documents_and_the_fitted_parameters_open() {
+    let counts: Counts = Counts::open(fixture("v2/held-out.counts")).unwrap();
+    let text = case("corpus/clean.txt");
+    let fold = counts.folds(usize::MAX).next().unwrap().unwrap();
+    let first = fold.held_out.split(|&id| id == EOS).next().unwrap();
+    assert!(text.contains(&(counts.vocabulary().decode_text(first).unwrap() + "\n")));
+
+    let model = counts.model(&Fitted::open(fixture("v2/fitted.json")).unwrap()).unwrap();
+    assert_all_near(&first_totals(&model), &[-5.300308, -6.251579, -8.818032], 1e-4);
 }
