@@ -44,11 +44,14 @@ use crate::vocabulary::token::Id;
 /// The probability that stands in for zero, so that MLE has a finite figure.
 pub const FLOOR: f64 = 1e-50;
 
+/// Held-out tokens with which one fit does nearly as well as ten folds, in a third of the time.
+const ENOUGH_TO_FIT: usize = 20_000;
+
 /// Settings for a comparison. By default: orders 1 to 3, split on white space, seed 0.
 ///
-/// The text is counted once. `add-alpha` and `interpolated` are tuned on a tenth of the training
-/// part against the counts of the rest, and `fitted` by cross-validation. Then every model is made from
-/// all of it.
+/// The text is counted once. `add-alpha`, `interpolated` and `fitted` are tuned on a tenth of the
+/// training part against the counts of the rest, and then every model is made from all of it. On a
+/// small corpus, `fitted` is cross-validated instead.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     orders: Vec<usize>,
@@ -254,7 +257,11 @@ impl Comparison {
                 })
             };
             let mut smoothers = built_in(&most, order, &held_out)?;
-            smoothers.push(Named("fitted", Arc::new(Fitted::cross_validate(&counts, order)?)));
+            let fitted = match held_out.len() {
+                ..ENOUGH_TO_FIT => Fitted::cross_validate(&counts, order)?,
+                _ => Fitted::fit(&most, order, &held_out)?,
+            };
+            smoothers.push(Named("fitted", Arc::new(fitted)));
             let suits = |named: &Named, order| counts.estimator().order(order).suits(&named.1);
             for named in &self.added {
                 if smoothers.iter().any(|other| other.0 == named.0) {
