@@ -16,7 +16,7 @@
 //! | Trait | Turns | Built in |
 //! |---|---|---|
 //! | [`Counter`] | documents into [`Counts`] | [`SparseCounter`], [`DenseCounter`] |
-//! | [`Smoother`] | counts into a [`Model`] | [`KneserNey`] and the rest of [`smooth`] |
+//! | [`Smoother`] | counts into a [`Model`] | [`KneserNey`], [`Fitted`] and the rest of [`smooth`] |
 //! | [`LanguageModel`] | a context into probabilities | [`Model`], [`DenseModel`], [`Mixture`] |
 //!
 //! | To | Use |
