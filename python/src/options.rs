@@ -141,16 +141,20 @@ impl<'py> Options<'py> {
             discounts: self.take("discounts")?.map(Numbers::into_vec),
             alpha: self.take("alpha")?,
             weights: self.take("weights")?.map(Numbers::into_vec),
-            parameters: self.take::<PathBuf>("parameters")?.map(Fitted::open).transpose().or_raise()?,
- save_parameters: self.take::<PathBuf>("save_parameters")?.map(Output::from),
+            parameters: self
+                .take::<PathBuf>("parameters")?
+                .map(Fitted::open)
+                .transpose()
+                .or_raise()?,
+            save_parameters: self.take::<PathBuf>("save_parameters")?.map(Output::from),
             katz_threshold: self.take("katz_threshold")?,
             tune: self.corpus("tune", job, &Reading { line_weights: None, ..reading.clone() })?,
         })
     }
 
     pub(crate) fn keep(&self) -> PyResult<Option<Keep>> {
- self.take::<Size>("keep")?.map(Size::keep).transpose()
- }
+        self.take::<Size>("keep")?.map(Size::keep).transpose()
+    }
 
     /// Whether the precision is 64 bits.
     pub(crate) fn is_double(&self) -> PyResult<bool> {

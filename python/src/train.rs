@@ -29,7 +29,7 @@ impl<'py> Call<'py> {
             smoothing: options.smoothing(Method::default(), &job, &reading)?,
             counting: options.counting(&job, &reading)?,
             prune: options.take("prune")?.unwrap_or_default(),
- keep: options.keep()?,
+            keep: options.keep()?,
         };
         let is_double = options.is_double()?;
         options.finish()?;
