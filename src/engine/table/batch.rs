@@ -7,13 +7,14 @@
 //! 1. sets the token's score to the n-gram's probability, in place of what shorter ones gave;
 //! 2. adds the n-gram's back-off weight to the score of the next token, whose context it is. That
 //!    stands unless the next token finds a longer n-gram, at the next level;
-//! 3. starts that search, in its own row, if the next token was found at this level too.
+//! 3. starts that search, if the next token was found at this level too. It is for that token in
+//!    this n-gram's row or, if rows are reversed, for this n-gram's first word in that token's row.
 //!
 //! Searches are kept last token first, so that a token's step 1 comes before it receives step 2.
 
 use std::hint::select_unpredictable;
 
-use super::level::{ContextSlot, Entry, PackedLevel};
+use super::level::{ContextSlot, Entry, SearchedLevel, SlotRange};
 use super::score::Score;
 use super::{Table, View, with_view};
 use crate::engine::branchless::push_if;
@@ -30,24 +31,36 @@ const SHORT_BLOCK: usize = 32;
 
 impl<F: Float> Table<F> {
     pub(crate) fn score_batch(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
+        with_view!(self, |view| view.score_batch(ids, scores));
+    }
+}
+
+impl<L> View<'_, L> {
+    pub(super) fn score_batch<F: Float>(&self, ids: &[Id], scores: &mut Vec<Score<F>>)
+    where
+        L: SearchedLevel<F>,
+    {
         if ids.len() <= SHORT_BLOCK {
-            self.score_blocks::<SHORT_BLOCK>(ids, scores);
+            self.score_blocks::<F, SHORT_BLOCK>(ids, scores);
         } else {
-            self.score_blocks::<LONG_BLOCK>(ids, scores);
+            self.score_blocks::<F, LONG_BLOCK>(ids, scores);
         }
     }
 
-    fn score_blocks<const BLOCK: usize>(&self, ids: &[Id], scores: &mut Vec<Score<F>>) {
+    fn score_blocks<F: Float, const BLOCK: usize>(&self, ids: &[Id], scores: &mut Vec<Score<F>>)
+    where
+        L: SearchedLevel<F>,
+    {
         scores.clear();
         scores.reserve(ids.len());
         let mut block = Block::<F, BLOCK>::new();
         while scores.len() < ids.len() {
             // Each block repeats the end of the one before, for context.
-            let overlap = scores.len().min(self.order() - 1);
+            let overlap = scores.len().min(self.levels.len() - 1);
             let rest = &ids[scores.len() - overlap..];
             let ids = &rest[..rest.len().min(BLOCK)];
             debug_assert!(ids.len() > overlap);
-            with_view!(self, |view| view.score_block(ids, &mut block));
+            self.score_block(ids, &mut block);
             let fresh = block.scores.values().iter().zip(ids).skip(overlap);
             scores.extend(
                 fresh.map(|(&score, &id)| select_unpredictable(id == BOS, Score::default(), score)),
@@ -113,7 +126,7 @@ impl<L> View<'_, L> {
     #[inline(always)]
     fn score_block<F: Float, const BLOCK: usize>(&self, ids: &[Id], block: &mut Block<F, BLOCK>)
     where
-        L: PackedLevel<F>,
+        L: SearchedLevel<F>,
     {
         let bytes = self.bytes;
         block.scores.values()[..ids.len()].fill(Score::impossible());
@@ -124,13 +137,14 @@ impl<L> View<'_, L> {
         // A unigram's slot is its id, so these searches have nothing to look through.
         let unigrams = self.levels[0];
         for (position, &id) in ids.iter().enumerate() {
+            let stored = unigrams.stored_id(id);
             block.probes[ids.len() - 1 - position] =
-                Probe { start: id, len: 1, word: id, position: position as u32 };
+                Probe { start: stored, len: 1, word: id, position: position as u32 };
         }
         block.searches = ids.len();
-        ids.iter().for_each(|&id| unigrams.prefetch_slot(bytes, id));
-        self.finish_level(0, block, |probe| {
-            (probe.word < unigrams.slots(), unigrams.entry(bytes, probe.word))
+        ids.iter().for_each(|&id| unigrams.prefetch_slot(bytes, unigrams.stored_id(id)));
+        self.finish_level(0, ids, block, |probe| {
+            (probe.start < unigrams.slots(), unigrams.entry(bytes, probe.start))
         });
 
         for (level, &this) in self.levels.iter().enumerate().skip(1) {
@@ -139,6 +153,7 @@ impl<L> View<'_, L> {
             this.narrow_all(bytes, probes);
             self.finish_level(
                 level,
+                ids,
                 block,
                 #[inline(always)]
                 |probe| this.finish(bytes, probe),
@@ -161,10 +176,11 @@ impl<L> View<'_, L> {
     fn finish_level<F: Float, const BLOCK: usize>(
         &self,
         level: usize,
+        ids: &[Id],
         block: &mut Block<F, BLOCK>,
         finish: impl Fn(&Probe) -> (bool, Entry<F>),
     ) where
-        L: PackedLevel<F>,
+        L: SearchedLevel<F>,
     {
         let Some(&above) = self.levels.get(level + 1) else {
             // The longest n-grams are no contexts, so they take step 1 alone.
@@ -179,6 +195,7 @@ impl<L> View<'_, L> {
         // as zero if it missed or is BOS: no `position + 1` is zero, so nothing extends to it.
         let mut later_word = BOS;
         let mut later_position = 0;
+        let mut later_row = SlotRange::default();
         let mut new_searches = 0;
         // The minimum changes nothing, and stands in for a bounds check.
         for index in 0..block.searches.min(BLOCK) {
@@ -194,13 +211,21 @@ impl<L> View<'_, L> {
                 *next_is_defined |= self.is_full(level, ContextSlot::new(entry.slot), context.row);
             }
 
+            let position = probe.position as usize;
+            let (row, word) = match L::IS_REVERSED {
+                true => (later_row, above.stored_id(ids[position - level])),
+                false => (context.row, later_word),
+            };
+            let is_context = !L::IS_REVERSED || context.may_have_successors();
+            let extends =
+                found & (probe.position + 1 == later_position) & (row.len > 0) & is_context;
+            let search = Probe { position: later_position, ..above.begin(self.bytes, row, word) };
             // New searches overwrite old ones, which are ahead of them and so already read.
-            let extends = found & (probe.position + 1 == later_position) & (context.row.len > 0);
-            let search = Probe { position: later_position, ..above.begin(context.row, later_word) };
             push_if(&mut block.probes, &mut new_searches, search, extends);
 
-            later_word = probe.word;
-            later_position = select_unpredictable(found & (probe.word != BOS), probe.position, 0);
+            later_row = context.row;
+            later_word = if L::IS_REVERSED { ids[position] } else { probe.word };
+            later_position = select_unpredictable(found & (later_word != BOS), probe.position, 0);
         }
         block.searches = new_searches;
     }

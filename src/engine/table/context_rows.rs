@@ -33,7 +33,7 @@ impl<F: Float> Table<F> {
         state: &State,
         first_outcome: Id,
     ) -> Option<ContextRows<'_, F>> {
-        let remembered = state.contexts(&self.shape, &self.bytes);
+        let remembered = state.contexts(self.order(), &self.shape.links, &self.bytes);
         let unigrams = SlotRange { start: 0, len: self.slots(0) as u32 };
         let mut contexts = Vec::with_capacity(remembered.len + 1);
         contexts.push(Context { row: unigrams, ln_backoff: F::zero() });

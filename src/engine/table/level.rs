@@ -2,6 +2,7 @@
 
 use crate::engine::id::Id;
 use crate::engine::trie::search::Probe;
+use crate::float::Float;
 
 /// The slots of a level that hold one row. In the fast layout some of them are empty.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +16,14 @@ pub(super) struct SlotRange {
 pub(super) struct Context<F> {
     pub(super) row: SlotRange,
     pub(super) ln_backoff: F,
+}
+
+impl<F: Float> Context<F> {
+    /// Where rows are reversed, a back-off weight of minus zero says that there are none.
+    #[inline(always)]
+    pub(super) fn may_have_successors(&self) -> bool {
+        !(self.ln_backoff.is_zero() & self.ln_backoff.is_sign_negative())
+    }
 }
 
 /// What is stored of an n-gram. It is inlined away, so only the parts that are used are read.
@@ -46,27 +55,27 @@ impl ContextSlot {
     }
 }
 
-/// The packed n-grams of one length. In level 0 the slot is the id.
+/// The n-grams of one length, as a batch of tokens is scored on them. In level 0 the slot is the
+/// [stored id](Self::stored_id).
 ///
 /// A search for a word in a row has three parts, so that a caller can run many side by side:
-/// [`begin`](Self::begin), [`narrow`](Self::narrow) and [`finish`](Self::finish).
-pub(super) trait PackedLevel<F>: Copy {
+/// [`begin`](Self::begin), [`narrow_all`](Self::narrow_all) and [`finish`](Self::finish).
+pub(super) trait SearchedLevel<F>: Copy {
+    /// Whether the row of an n-gram holds the words that can come before it, and not those after.
+    const IS_REVERSED: bool = false;
+
     fn slots(&self) -> u32;
 
-    /// The last word of the n-gram in `slot`, or BOS if the slot is empty. Not for level 0.
-    fn word(&self, bytes: &[u8], slot: u32) -> Id;
+    /// The number that the table has for an id.
+    #[inline(always)]
+    fn stored_id(&self, id: Id) -> Id {
+        id
+    }
 
     fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F>;
 
-    /// The context in `slot`, or the default one for none.
-    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F>;
-
-    /// Begins the search for `word`, without reading anything. A search for BOS can match an empty
-    /// slot, so its result must be discarded.
-    fn begin(&self, row: SlotRange, word: Id) -> Probe;
-
-    /// Takes one search a step nearer its end. False if it is ready for [`Self::finish`].
-    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool;
+    /// Begins the search for the stored id `word`. It reads at most the entry that gave `row`.
+    fn begin(&self, bytes: &[u8], row: SlotRange, word: Id) -> Probe;
 
     /// Makes many searches ready, in step so that their cache misses overlap.
     fn narrow_all(&self, bytes: &[u8], probes: &mut [Probe]);
@@ -80,4 +89,18 @@ pub(super) trait PackedLevel<F>: Copy {
 
     /// Starts loading the entry in `slot`.
     fn prefetch_slot(&self, bytes: &[u8], slot: u32);
+}
+
+/// A level whose rows hold the successors of a context, so that a slot can stand for one.
+///
+/// A search for BOS can match an empty slot, so its result must be discarded.
+pub(super) trait PackedLevel<F>: SearchedLevel<F> {
+    /// The last word of the n-gram in `slot`, or BOS if the slot is empty. Not for level 0.
+    fn word(&self, bytes: &[u8], slot: u32) -> Id;
+
+    /// The context in `slot`, or the default one for none.
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F>;
+
+    /// Takes one search a step nearer its end. False if it is ready to finish.
+    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool;
 }

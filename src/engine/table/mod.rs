@@ -26,7 +26,7 @@ use foldhash::HashMap;
 
 use self::compact::CompactLevel;
 use self::fast::FastLevel;
-use self::level::{Context, ContextSlot, PackedLevel, SlotRange};
+use self::level::{Context, ContextSlot, PackedLevel, SearchedLevel, SlotRange};
 use self::score::Prediction;
 use self::shape::{Layout, LevelShapes, Shape, linked_levels};
 use crate::engine::id::Id;
@@ -61,7 +61,9 @@ enum Levels<F> {
 struct View<'a, L> {
     bytes: &'a [u8],
     levels: &'a [L],
-    shape: &'a Shape,
+    /// See [`Shape`] for these two.
+    bos_slots: &'a [u32],
+    links: &'a [usize],
     seen_contexts_only: bool,
 }
 
@@ -71,7 +73,7 @@ impl<L> View<'_, L> {
     #[inline]
     fn is_full(&self, level: usize, slot: ContextSlot, row: SlotRange) -> bool {
         let is_longest = level + 2 == self.levels.len();
-        let starts_with_bos = || slot.get().is_some_and(|slot| slot < self.shape.bos_slots[level]);
+        let starts_with_bos = || slot.get().is_some_and(|slot| slot < self.bos_slots[level]);
         row.len > 0 && (is_longest || starts_with_bos())
     }
 }
@@ -135,7 +137,8 @@ impl<F: Float> Table<F> {
         View {
             bytes: &self.bytes,
             levels,
-            shape: &self.shape,
+            bos_slots: &self.shape.bos_slots,
+            links: &self.shape.links,
             seen_contexts_only: self.seen_contexts_only,
         }
     }
@@ -193,7 +196,7 @@ impl<F: Float> Table<F> {
 /// One search, from beginning to end.
 #[inline]
 fn find_in<F>(level: &impl PackedLevel<F>, bytes: &[u8], row: SlotRange, word: Id) -> Option<F> {
-    let mut probe = level.begin(row, word);
+    let mut probe = level.begin(bytes, row, word);
     while level.narrow(bytes, &mut probe) {}
     let (found, entry) = level.finish(bytes, &probe);
     found.then_some(entry.ln_prob)
@@ -202,7 +205,8 @@ fn find_in<F>(level: &impl PackedLevel<F>, bytes: &[u8], row: SlotRange, word: I
 impl<F: Float> Mergeable for Table<F> {
     #[inline]
     fn slots(&self, level: usize) -> usize {
-        with_view!(self, |view| view.levels.get(level).map_or(0, PackedLevel::<F>::slots)) as usize
+        with_view!(self, |view| view.levels.get(level).map_or(0, SearchedLevel::<F>::slots))
+            as usize
     }
 
     #[inline]

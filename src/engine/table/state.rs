@@ -2,7 +2,7 @@
 
 use super::bits::read;
 use super::level::ContextSlot;
-use super::shape::{INLINE, Shape};
+use super::shape::INLINE;
 use crate::engine::trie::MAX_ORDER;
 
 /// What a [`Model`](crate::Model) remembers of the tokens so far, in 32 bytes at any order.
@@ -51,16 +51,21 @@ impl State {
         Self { slots, len: contexts.len as u32 }
     }
 
-    /// The reverse of [`Self::of`], in the table with this shape and these bytes.
-    pub(super) fn contexts(&self, shape: &Shape, bytes: &[u8]) -> Contexts<MAX_ORDER> {
-        let len = self.context_len().min(shape.ngrams.len() - 1);
+    /// The reverse of [`Self::of`], in the table of this order with these links and bytes.
+    pub(super) fn contexts(
+        &self,
+        order: usize,
+        links: &[usize],
+        bytes: &[u8],
+    ) -> Contexts<MAX_ORDER> {
+        let len = self.context_len().min(order - 1);
         let mut slots = [ContextSlot::NONE; MAX_ORDER];
         slots[..INLINE].copy_from_slice(&self.slots);
         if len > INLINE {
             slots[len - 1] = self.slots[INLINE - 1];
             for level in (INLINE..len).rev() {
                 let slot = slots[level].get().unwrap_or(0) as usize;
-                let link = shape.links[level - INLINE].wrapping_add(slot * size_of::<u32>());
+                let link = links[level - INLINE].wrapping_add(slot * size_of::<u32>());
                 slots[level - 1] = ContextSlot::new(read(bytes, link));
             }
         }

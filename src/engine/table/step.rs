@@ -59,7 +59,7 @@ impl<L> View<'_, L> {
     {
         for ([this, above], slot) in self.levels.array_windows().zip(state.slots) {
             let row = this.context_at(self.bytes, slot).row;
-            above.prefetch(self.bytes, &above.begin(row, id));
+            above.prefetch(self.bytes, &above.begin(self.bytes, row, id));
         }
     }
 
@@ -91,7 +91,7 @@ impl<L> View<'_, L> {
     where
         L: PackedLevel<F>,
     {
-        let contexts = state.contexts(self.shape, self.bytes);
+        let contexts = state.contexts(self.levels.len(), self.links, self.bytes);
         self.advance::<F, MAX_ORDER>(&contexts.slots[..contexts.len], id)
     }
 
@@ -115,7 +115,7 @@ impl<L> View<'_, L> {
         for (level, ([this, above], &slot)) in self.levels.array_windows().zip(contexts).enumerate()
         {
             let context = this.context_at(bytes, slot);
-            probes[level] = above.begin(context.row, id);
+            probes[level] = above.begin(bytes, context.row, id);
             above.prefetch(bytes, &probes[level]);
             ln_backoffs[level] = context.ln_backoff;
             is_defined = is_defined || self.is_full(level, slot, context.row);

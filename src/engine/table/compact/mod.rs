@@ -11,7 +11,7 @@ pub(super) mod write;
 use std::hint::select_unpredictable;
 
 use super::bits::{mask, read, read_bits};
-use super::level::{Context, ContextSlot, Entry, PackedLevel, SlotRange};
+use super::level::{Context, ContextSlot, Entry, PackedLevel, SearchedLevel, SlotRange};
 use crate::engine::id::Id;
 use crate::engine::runtime::memory::prefetch;
 use crate::engine::trie::search::{Probe, narrow};
@@ -103,15 +103,10 @@ fn decode<F: Float>(bytes: &[u8], codebook: usize, code: u64) -> F {
     read(bytes, codebook.wrapping_add(code as usize * size_of::<F>()))
 }
 
-impl<F: Float> PackedLevel<F> for CompactLevel {
+impl<F: Float> SearchedLevel<F> for CompactLevel {
     #[inline(always)]
     fn slots(&self) -> u32 {
         self.slots
-    }
-
-    #[inline(always)]
-    fn word(&self, bytes: &[u8], slot: u32) -> Id {
-        self.word_at(bytes, slot)
     }
 
     #[inline(always)]
@@ -132,12 +127,7 @@ impl<F: Float> PackedLevel<F> for CompactLevel {
     }
 
     #[inline(always)]
-    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
-        slot.get().map_or_else(Context::default, |slot| self.entry(bytes, slot).context)
-    }
-
-    #[inline(always)]
-    fn begin(&self, row: SlotRange, word: Id) -> Probe {
+    fn begin(&self, _: &[u8], row: SlotRange, word: Id) -> Probe {
         Probe { start: row.start, len: row.len, word, position: 0 }
     }
 
@@ -145,24 +135,6 @@ impl<F: Float> PackedLevel<F> for CompactLevel {
     fn prefetch(&self, bytes: &[u8], probe: &Probe) {
         self.prefetch_record(bytes, probe.middle());
         prefetch(bytes, self.header_at(probe.middle()));
-    }
-
-    #[inline(always)]
-    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool {
-        if probe.len <= 1 {
-            return false;
-        }
-        // Both places where the search may look next, and the offsets if it is nearly there.
-        let middle = probe.middle();
-        let quarter = probe.len / 4;
-        self.prefetch_record(bytes, middle.wrapping_sub(quarter));
-        self.prefetch_record(bytes, middle.wrapping_add(quarter));
-        prefetch(
-            bytes,
-            self.header_at(select_unpredictable(probe.len <= ROWS_PER_HEADER as u32, middle, 0)),
-        );
-        probe.halve(self.word_at(bytes, middle));
-        true
     }
 
     #[inline(always)]
@@ -187,5 +159,35 @@ impl<F: Float> PackedLevel<F> for CompactLevel {
     fn prefetch_slot(&self, bytes: &[u8], slot: u32) {
         self.prefetch_record(bytes, slot);
         prefetch(bytes, self.header_at(slot));
+    }
+}
+
+impl<F: Float> PackedLevel<F> for CompactLevel {
+    #[inline(always)]
+    fn word(&self, bytes: &[u8], slot: u32) -> Id {
+        self.word_at(bytes, slot)
+    }
+
+    #[inline(always)]
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
+        slot.get().map_or_else(Context::default, |slot| self.entry(bytes, slot).context)
+    }
+
+    #[inline(always)]
+    fn narrow(&self, bytes: &[u8], probe: &mut Probe) -> bool {
+        if probe.len <= 1 {
+            return false;
+        }
+        // Both places where the search may look next, and the offsets if it is nearly there.
+        let middle = probe.middle();
+        let quarter = probe.len / 4;
+        self.prefetch_record(bytes, middle.wrapping_sub(quarter));
+        self.prefetch_record(bytes, middle.wrapping_add(quarter));
+        prefetch(
+            bytes,
+            self.header_at(select_unpredictable(probe.len <= ROWS_PER_HEADER as u32, middle, 0)),
+        );
+        probe.halve(self.word_at(bytes, middle));
+        true
     }
 }

@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 
 use self::hashing::{CAPACITY, WINDOW, first_in_window, home};
 use super::bits::{mask, read};
-use super::level::{Context, ContextSlot, Entry, PackedLevel, SlotRange};
+use super::level::{Context, ContextSlot, Entry, PackedLevel, SearchedLevel, SlotRange};
 use crate::engine::id::{BOS, Id};
 use crate::engine::runtime::memory::prefetch;
 use crate::engine::trie::search::Probe;
@@ -161,15 +161,10 @@ impl<F: Float> FastLevel<F> {
 }
 
 /// A probe's `start` is the word's home, and its `len` is that of the whole row.
-impl<F: Float> PackedLevel<F> for FastLevel<F> {
+impl<F: Float> SearchedLevel<F> for FastLevel<F> {
     #[inline(always)]
     fn slots(&self) -> u32 {
         self.slots
-    }
-
-    #[inline(always)]
-    fn word(&self, bytes: &[u8], slot: u32) -> Id {
-        self.word_in(self.window(bytes, slot), 0)
     }
 
     #[inline(always)]
@@ -178,26 +173,13 @@ impl<F: Float> PackedLevel<F> for FastLevel<F> {
     }
 
     #[inline(always)]
-    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
-        // The zeros that end the table read as the default context, which saves a branch.
-        let offset = self.offset(slot.get().unwrap_or(0));
-        let at = select_unpredictable(slot == ContextSlot::NONE, usize::MAX, offset);
-        self.entry_in(bytes_from(bytes, at), 0, 0).context
-    }
-
-    #[inline(always)]
-    fn begin(&self, row: SlotRange, word: Id) -> Probe {
+    fn begin(&self, _: &[u8], row: SlotRange, word: Id) -> Probe {
         Probe {
             start: row.start.wrapping_add(home(row.len, word)),
             len: row.len,
             word,
             position: 0,
         }
-    }
-
-    #[inline(always)]
-    fn narrow(&self, _: &[u8], _: &mut Probe) -> bool {
-        false
     }
 
     #[inline(always)]
@@ -235,5 +217,25 @@ impl<F: Float> PackedLevel<F> for FastLevel<F> {
     #[inline(always)]
     fn prefetch_slot(&self, bytes: &[u8], slot: u32) {
         prefetch(bytes, self.offset(slot));
+    }
+}
+
+impl<F: Float> PackedLevel<F> for FastLevel<F> {
+    #[inline(always)]
+    fn word(&self, bytes: &[u8], slot: u32) -> Id {
+        self.word_in(self.window(bytes, slot), 0)
+    }
+
+    #[inline(always)]
+    fn context_at(&self, bytes: &[u8], slot: ContextSlot) -> Context<F> {
+        // The zeros that end the table read as the default context, which saves a branch.
+        let offset = self.offset(slot.get().unwrap_or(0));
+        let at = select_unpredictable(slot == ContextSlot::NONE, usize::MAX, offset);
+        self.entry_in(bytes_from(bytes, at), 0, 0).context
+    }
+
+    #[inline(always)]
+    fn narrow(&self, _: &[u8], _: &mut Probe) -> bool {
+        false
     }
 }
