@@ -135,7 +135,8 @@ impl<L> View<'_, L> {
         }
 
         // A unigram's slot is its id, so these searches have nothing to look through.
-        let unigrams = self.levels[0];
+        // Copies of the levels can stay in registers.
+        let unigrams = self.levels[0].clone();
         for (position, &id) in ids.iter().enumerate() {
             let stored = unigrams.stored_id(id);
             block.probes[ids.len() - 1 - position] =
@@ -147,7 +148,7 @@ impl<L> View<'_, L> {
             (probe.start < unigrams.slots(), unigrams.entry(bytes, probe.start))
         });
 
-        for (level, &this) in self.levels.iter().enumerate().skip(1) {
+        for (level, this) in self.levels.iter().cloned().enumerate().skip(1) {
             let probes = &mut block.probes[..block.searches];
             probes.iter().for_each(|probe| this.prefetch(bytes, probe));
             this.narrow_all(bytes, probes);
@@ -182,7 +183,7 @@ impl<L> View<'_, L> {
     ) where
         L: SearchedLevel<F>,
     {
-        let Some(&above) = self.levels.get(level + 1) else {
+        let Some(above) = self.levels.get(level + 1).cloned() else {
             // The longest n-grams are no contexts, so they take step 1 alone.
             for probe in &block.probes[..block.searches] {
                 let (found, entry) = finish(probe);

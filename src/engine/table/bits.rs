@@ -2,7 +2,7 @@
 
 /// The value at byte `at`, or zero if that is outside `bytes`.
 #[inline(always)]
-pub(super) fn read<V: bytemuck::Pod>(bytes: &[u8], at: usize) -> V {
+pub(crate) fn read<V: bytemuck::Pod>(bytes: &[u8], at: usize) -> V {
     bytes.get(at..at.wrapping_add(size_of::<V>())).map_or(V::zeroed(), bytemuck::pod_read_unaligned)
 }
 
@@ -14,25 +14,45 @@ pub(super) fn read_bits(bytes: &[u8], section: usize, bit: u64) -> u64 {
 
 /// Appends `values` of `width` bits each, lowest bit first, padded to whole words.
 pub(super) fn pack_bits(out: &mut Vec<u64>, width: u8, values: impl Iterator<Item = u64>) {
-    let mut pending = 0u128;
-    let mut pending_bits = 0;
-    for value in values {
+    let mut bits = BitWriter::new(out);
+    values.for_each(|value| bits.push(value, width));
+    bits.finish();
+}
+
+/// Appends numbers of any widths, lowest bit first.
+pub(crate) struct BitWriter<'a> {
+    out: &'a mut Vec<u64>,
+    pending: u128,
+    pending_bits: u8,
+}
+
+impl<'a> BitWriter<'a> {
+    pub(crate) fn new(out: &'a mut Vec<u64>) -> Self {
+        Self { out, pending: 0, pending_bits: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: u64, width: u8) {
         debug_assert!(value <= mask(width));
-        pending |= u128::from(value) << pending_bits;
-        pending_bits += width;
-        if pending_bits >= 64 {
-            out.push(pending as u64);
-            pending >>= 64;
-            pending_bits -= 64;
+        self.pending |= u128::from(value) << self.pending_bits;
+        self.pending_bits += width;
+        if self.pending_bits >= 64 {
+            self.out.push(self.pending as u64);
+            self.pending >>= 64;
+            self.pending_bits -= 64;
         }
     }
-    if pending_bits > 0 {
-        out.push(pending as u64);
+
+    /// Pads to a whole word.
+    pub(crate) fn finish(self) {
+        if self.pending_bits > 0 {
+            self.out.push(self.pending as u64);
+        }
     }
 }
 
 /// The bits needed to write `value`.
-pub(super) fn bits_for(value: usize) -> u8 {
+pub(crate) fn bits_for(value: usize) -> u8 {
     (usize::BITS - value.leading_zeros()) as u8
 }
 

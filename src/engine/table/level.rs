@@ -1,5 +1,7 @@
 //! What the queries need of a layout.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::engine::id::Id;
 use crate::engine::trie::search::Probe;
 use crate::float::Float;
@@ -36,7 +38,8 @@ pub(super) struct Entry<F> {
 }
 
 /// The slot of a context, or none, in the 32 bits that a state has for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
 pub(super) struct ContextSlot {
     slot_plus_one: u32,
 }
@@ -60,7 +63,7 @@ impl ContextSlot {
 ///
 /// A search for a word in a row has three parts, so that a caller can run many side by side:
 /// [`begin`](Self::begin), [`narrow_all`](Self::narrow_all) and [`finish`](Self::finish).
-pub(super) trait SearchedLevel<F>: Copy {
+pub(super) trait SearchedLevel<F>: Clone {
     /// Whether the row of an n-gram holds the words that can come before it, and not those after.
     const IS_REVERSED: bool = false;
 
@@ -94,7 +97,7 @@ pub(super) trait SearchedLevel<F>: Copy {
 /// A level whose rows hold the successors of a context, so that a slot can stand for one.
 ///
 /// A search for BOS can match an empty slot, so its result must be discarded.
-pub(super) trait PackedLevel<F>: SearchedLevel<F> {
+pub(super) trait PackedLevel<F>: SearchedLevel<F> + Copy {
     /// The last word of the n-gram in `slot`, or BOS if the slot is empty. Not for level 0.
     fn word(&self, bytes: &[u8], slot: u32) -> Id;
 

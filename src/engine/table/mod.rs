@@ -5,10 +5,11 @@
 //! [`PackedLevel`], and all query code is written once against that trait.
 
 mod batch;
-mod bits;
+pub(crate) mod bits;
 pub(crate) mod compact;
 pub(crate) mod context_rows;
 pub(crate) mod fast;
+pub(crate) mod kenlm;
 mod level;
 pub(crate) mod pack;
 pub(crate) mod score;

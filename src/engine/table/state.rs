@@ -1,8 +1,11 @@
 //! What a query carries from one token to the next.
 
-use super::bits::read;
+use std::ops::Deref;
+
+use super::bits::{mask, read, read_bits};
 use super::level::ContextSlot;
 use super::shape::INLINE;
+use crate::engine::id::Id;
 use crate::engine::trie::MAX_ORDER;
 
 /// What a [`Model`](crate::Model) remembers of the tokens so far, in 32 bytes at any order.
@@ -25,6 +28,8 @@ pub struct State {
     /// The slot of the context of each length from 1: none if it is absent, changes no score, or
     /// is longer than `len`. With more than [`INLINE`] contexts, the last here is the longest, and
     /// the table's suffix links lead from it to those in between.
+    ///
+    /// For a reversed table, these bits hold the [`Words`] of the context instead.
     pub(super) slots: [ContextSlot; INLINE],
     pub(super) len: u32,
 }
@@ -70,5 +75,55 @@ impl State {
             }
         }
         Contexts { slots, len }
+    }
+}
+
+/// The ids of a context, latest first.
+pub(super) struct Words {
+    ids: [Id; MAX_ORDER],
+    len: usize,
+}
+
+impl Deref for Words {
+    type Target = [Id];
+
+    #[inline]
+    fn deref(&self) -> &[Id] {
+        &self.ids[..self.len]
+    }
+}
+
+impl State {
+    /// How many ids of `bits` each a state can hold.
+    pub(super) fn room_for_words(bits: u8) -> usize {
+        INLINE * 32 / usize::from(bits)
+    }
+
+    /// The state that holds `ids`, for which it must have room.
+    #[inline]
+    pub(super) fn of_words(ids: impl Iterator<Item = Id>, bits: u8) -> Self {
+        let mut packed = [0u32; INLINE + 1];
+        let mut len = 0;
+        for id in ids {
+            let bit = len * usize::from(bits);
+            let shifted = u64::from(id) << (bit % 32);
+            packed[bit / 32] |= shifted as u32;
+            packed[bit / 32 + 1] |= (shifted >> 32) as u32;
+            len += 1;
+        }
+        Self { slots: std::array::from_fn(|at| bytemuck::cast(packed[at])), len: len as u32 }
+    }
+
+    /// The reverse of [`Self::of_words`], for up to `most` ids.
+    #[inline]
+    pub(super) fn words(&self, bits: u8, most: usize) -> Words {
+        let mut padded = [ContextSlot::NONE; INLINE + 2];
+        padded[..INLINE].copy_from_slice(&self.slots);
+        let mut words = Words { ids: [0; MAX_ORDER], len: self.context_len().min(most) };
+        for (id, place) in words.ids[..words.len].iter_mut().zip(0..) {
+            let from_there = read_bits(bytemuck::cast_slice(&padded), 0, place * u64::from(bits));
+            *id = (from_there & mask(bits)) as Id;
+        }
+        words
     }
 }

@@ -7,6 +7,7 @@
 
 pub(crate) mod complete;
 pub(crate) mod link;
+pub(crate) mod mirror;
 pub(crate) mod retain;
 pub(crate) mod run;
 pub(crate) mod search;

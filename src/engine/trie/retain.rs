@@ -13,6 +13,21 @@ pub(crate) trait Keep: Fn(usize, usize) -> bool + Sync {}
 impl<K: Fn(usize, usize) -> bool + Sync> Keep for K {}
 
 impl Trie {
+    /// For each n-gram, whether all its words are `wanted` at their levels.
+    pub(crate) fn with_words(&self, wanted: impl Fn(usize, Id) -> bool) -> Vec<Vec<bool>> {
+        let mut kept: Vec<Vec<bool>> = Vec::new();
+        for (level, this) in self.levels.iter().enumerate() {
+            let parents = kept.last().map_or(&[true][..], |below| below);
+            let mut flags = Vec::with_capacity(this.len());
+            for (parent, &stays) in parents.iter().enumerate() {
+                let words = this.words[this.row(parent)].iter();
+                flags.extend(words.map(|&word| stays && wanted(level, word)));
+            }
+            kept.push(flags);
+        }
+        kept
+    }
+
     /// The first `order` levels with only the n-grams to `keep`. `ids` renumbers the words that
     /// stay, and must preserve their order.
     pub(crate) fn retain(&self, order: usize, keep: &impl Keep, ids: &[Id]) -> Result<Self> {
