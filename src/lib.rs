@@ -102,6 +102,7 @@ pub use crate::estimate::Estimate;
 pub use crate::estimate::estimator::Estimator;
 pub use crate::float::Float;
 pub use crate::formats::native::FileInfo;
+pub use crate::io::format::Format;
 pub use crate::io::input::Input;
 pub use crate::io::lines::MAX_LINE_BYTES;
 pub use crate::io::output::Output;

@@ -5,34 +5,41 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::options::{DestinationArgs, ModelFile, UsesModel, decoded};
+use super::options::{DestinationArgs, ModelFile, ModelReading, UsesModel, WordArgs, decoded};
+use super::paths::input;
 use super::terminal::{Terminal, figure};
-use crate::{Estimate, FileInfo, Float, LanguageModel, Model, Result};
+use crate::tasks::Opening;
+use crate::{FileInfo, Float, Format, LanguageModel, Model, Result};
 
-/// Convert between ARPA, native and compact model files
+/// Convert between ARPA, native and KenLM model files
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram convert model.arpa.gz -o model.tg
-  tallygram convert model.tg --compact -o small.tg")]
+  tallygram convert model.tg --compact -o small.tg
+  tallygram convert model.klm --vocab lexicon.txt --unk '<UNK>' -o model.arpa")]
 pub(super) struct Convert {
-    /// A native model file or an ARPA file
+    /// A native file, an ARPA file or a KenLM binary
     model: PathBuf,
     #[command(flatten)]
     destination: DestinationArgs,
-    /// The encoding of an ARPA input, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
-    #[arg(long, value_name = "LABEL")]
-    encoding: Option<String>,
+    #[command(flatten)]
+    words: WordArgs,
+    /// Keep only the words in this list, and normalise the model again
+    #[arg(long, value_name = "FILE")]
+    vocab: Option<PathBuf>,
+    /// Mend wrong header counts, repeated n-grams, and missing or HTK-style markers in ARPA
+    #[arg(long)]
+    repair: bool,
 }
 
 impl Convert {
-    pub(super) fn run(&self) -> Result<()> {
-        let destination = self.destination.destination();
-        destination.check()?;
-        let input = decoded(&self.model, self.encoding.as_deref())?;
-        match FileInfo::read(&self.model)?.map(|info| info.precision) {
-            Some(64) => destination.write(&Estimate::<str, f64>::open(input)?),
-            _ => destination.write(&Estimate::<str, f32>::open(input)?),
-        }
+    pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
+        let encoding = self.words.encoding.as_deref();
+        let restrict_to = self.vocab.as_deref().map(|list| input(list).into());
+        let opening = Opening { repair: self.repair, restrict_to, ..self.words.opening() };
+        let model = decoded(&self.model, encoding)?;
+        terminal.note(&opening.convert(model, self.destination.destination())?);
+        Ok(())
     }
 }
 
@@ -42,22 +49,28 @@ impl Convert {
 pub(super) struct Info {
     #[command(flatten)]
     model: ModelFile,
+    #[command(flatten)]
+    words: WordArgs,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 impl UsesModel for Info {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::Alone(&self.words))
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
         let native = FileInfo::read(&self.model.model)?;
+        let format = match model.format() {
+            Format::Native if native.is_none() => Format::Arpa,
+            format => format,
+        };
         let vocabulary = model.vocabulary();
         let total: usize = model.ngrams().iter().sum();
         let mut fields = vec![
-            ("format", json!(if native.is_some() { "native" } else { "arpa" })),
+            ("format", json!(format.name())),
             ("order", json!(model.order())),
             ("ngrams", json!(model.ngrams())),
             ("total_ngrams", json!(total)),

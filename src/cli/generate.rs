@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
-use super::options::{ModelFile, UsesModel};
+use super::options::{ModelFile, ModelReading, UsesModel, WordArgs};
 use super::paths::{input, output};
 use super::score::push_number;
 use super::terminal::Terminal;
@@ -20,6 +20,8 @@ use crate::{Error, Float, LanguageModel, Model, Result, Sampler};
 pub(super) struct Sample {
     #[command(flatten)]
     model: ModelFile,
+    #[command(flatten)]
+    words: WordArgs,
     /// One seed gives one text
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
@@ -50,8 +52,8 @@ pub(super) struct Sample {
 }
 
 impl UsesModel for Sample {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::Alone(&self.words))
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
@@ -81,6 +83,8 @@ impl UsesModel for Sample {
 pub(super) struct Predict {
     #[command(flatten)]
     model: ModelFile,
+    #[command(flatten)]
+    words: WordArgs,
     /// The start of a line [default: each line of standard input]
     prefix: Option<String>,
     /// How many tokens to list
@@ -109,8 +113,8 @@ impl Predict {
 }
 
 impl UsesModel for Predict {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::Alone(&self.words))
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {

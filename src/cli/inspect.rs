@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::counting::CountingArgs;
-use super::paths::{check_picture, input, is_standard, output};
+use super::paths::{check_picture, is_standard, output};
 use super::smoothing::SmoothingArgs;
 use super::terminal::Terminal;
 use crate::inspect::{Explanation, Selection};
@@ -134,7 +134,7 @@ impl Explain {
                 );
                 return Err(Error::file(&self.model, problem));
             }
-            match AnyModel::open(input(&self.model))? {
+            match AnyModel::open(self.counting.reading.model(&self.model)?)? {
                 AnyModel::Single(model) => self.explain(&model, &text)?,
                 AnyModel::Double(model) => self.explain(&model, &text)?,
             }

@@ -151,7 +151,7 @@ impl Command {
             Self::Count(command) => command.run(terminal),
             Self::Prune(command) => options::with_model(&command, terminal),
             Self::Mix(command) => command.run(terminal),
-            Self::Convert(command) => command.run(),
+            Self::Convert(command) => command.run(terminal),
             Self::Info(command) => options::with_model(&command, terminal),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

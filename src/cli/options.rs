@@ -6,13 +6,13 @@ use clap::Args;
 
 use super::paths::{input, output};
 use super::terminal::Terminal;
-use crate::tasks::{Corpus, Destination, Tokenizing};
-use crate::{AnyModel, Float, Input, Model, Result};
+use crate::tasks::{Corpus, Destination, Opening, Tokenizing};
+use crate::{AnyModel, Float, Format, Input, Model, Output, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading text")]
 pub(super) struct Reading {
-    /// The encoding of the text, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
+    /// The encoding of the text, and of a model that is not UTF-8, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
     #[arg(long, value_name = "LABEL")]
     encoding: Option<String>,
     /// Read JSON Lines, with each record's text in this field
@@ -34,6 +34,10 @@ impl Reading {
         path.map(|path| self.input(path).map(Corpus::from)).transpose()
     }
 
+    pub(super) fn model(&self, path: &Path) -> Result<Input> {
+        model_input(path, self.encoding.as_deref())
+    }
+
     /// An input that is never JSON Lines.
     pub(super) fn plain_input(&self, path: &Path) -> Result<Input> {
         decoded(path, self.encoding.as_deref())
@@ -47,7 +51,7 @@ pub(super) struct DocumentArgs {
     #[arg(long)]
     running_text: bool,
     /// Put no <s> before each document and no </s> after it
-    #[arg(long)]
+    #[arg(long, short = 'n')]
     pub(super) no_markers: bool,
 }
 
@@ -87,7 +91,7 @@ impl TokenizingArgs {
 
 #[derive(Args)]
 pub(super) struct ModelFile {
-    /// A native model file or an ARPA file
+    /// A native file, an ARPA file or a KenLM binary
     #[arg(value_name = "MODEL")]
     pub(super) model: PathBuf,
     /// Skip verifying a native file, and read only the pages that are needed
@@ -95,9 +99,40 @@ pub(super) struct ModelFile {
     lazy: bool,
 }
 
+/// For a command that reads no text but needs the model's words.
+#[derive(Args)]
+pub(super) struct WordArgs {
+    /// The encoding of a model that is not UTF-8, such as latin1
+    #[arg(long, value_name = "LABEL")]
+    pub(super) encoding: Option<String>,
+    /// A list of the words of a KenLM binary that was built without them
+    #[arg(long, value_name = "FILE")]
+    words: Option<PathBuf>,
+}
+
+impl WordArgs {
+    pub(super) fn opening(&self) -> Opening {
+        Opening {
+            words: self.words.as_deref().map(|list| input(list).into()),
+            ..Opening::default()
+        }
+    }
+}
+
+/// A model, which is in `encoding` unless its words show it to be UTF-8.
+pub(super) fn model_input(path: &Path, encoding: Option<&str>) -> Result<Input> {
+    encoding.into_iter().try_fold(input(path), Input::encoding_unless_utf8)
+}
+
+/// The arguments that say how a command's model is read.
+pub(super) enum ModelReading<'a> {
+    WithText(&'a Reading),
+    Alone(&'a WordArgs),
+}
+
 /// A command that works on one model of either precision.
 pub(super) trait UsesModel {
-    fn file(&self) -> &ModelFile;
+    fn file(&self) -> (&ModelFile, ModelReading<'_>);
 
     /// Refuses what it can before the model is read.
     fn check(&self) -> Result<()> {
@@ -109,9 +144,13 @@ pub(super) trait UsesModel {
 
 pub(super) fn with_model(command: &impl UsesModel, terminal: &Terminal) -> Result<()> {
     command.check()?;
-    let file = command.file();
-    let open = if file.lazy { AnyModel::open_lazy } else { AnyModel::open };
-    match open(input(&file.model))? {
+    let (file, reading) = command.file();
+    let (opening, encoding) = match reading {
+        ModelReading::WithText(reading) => (Opening::default(), &reading.encoding),
+        ModelReading::Alone(words) => (words.opening(), &words.encoding),
+    };
+    let opening = Opening { lazy: file.lazy, ..opening };
+    match opening.model(model_input(&file.model, encoding.as_deref())?)? {
         AnyModel::Single(model) => command.run(&model, terminal),
         AnyModel::Double(model) => command.run(&model, terminal),
     }
@@ -119,9 +158,15 @@ pub(super) fn with_model(command: &impl UsesModel, terminal: &Terminal) -> Resul
 
 #[derive(Args)]
 pub(super) struct DestinationArgs {
-    /// Where to write the model: ARPA for NAME.arpa, NAME.arpa.gz or '-', and otherwise a native file
+    /// Where to write the model: ARPA for NAME.arpa, NAME.lm or '-', KenLM for NAME.klm or NAME.binary, and otherwise a native file
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// The format to write, whatever the name: arpa, native, kenlm (probing) or kenlm-trie
+    #[arg(long)]
+    format: Option<Format>,
+    /// How ARPA spells the unknown word, such as '<UNK>' [default: as the model does, or <unk>]
+    #[arg(long, value_name = "WORD")]
+    unk: Option<String>,
     /// Write a native file about a third the size, with quantised weights and slower queries
     #[arg(long)]
     compact: bool,
@@ -132,6 +177,7 @@ pub(super) struct DestinationArgs {
 
 impl DestinationArgs {
     pub(super) fn destination(&self) -> Destination<'static> {
-        Destination::new(output(&self.output).force(self.force)).compact(self.compact)
+        let output = self.format.into_iter().fold(output(&self.output), Output::format);
+        Destination::new(output.force(self.force)).compact(self.compact).unk(self.unk.clone())
     }
 }

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::options::{DestinationArgs, ModelFile, Reading, UsesModel};
-use super::paths::input;
+use super::options::{DestinationArgs, ModelFile, ModelReading, Reading, UsesModel, WordArgs};
 use super::terminal::Terminal;
 use crate::tasks::{Keep, Mixing};
 use crate::{AnyModel, Float, Model, Result};
@@ -18,6 +17,8 @@ pub(super) struct Prune {
     #[command(flatten)]
     model: ModelFile,
     #[command(flatten)]
+    words: WordArgs,
+    #[command(flatten)]
     destination: DestinationArgs,
     /// Keep this many n-grams of all orders together, or as many as fit a file of a size such as 50MB
     #[arg(long, value_name = "N|SIZE", group = "size")]
@@ -28,8 +29,8 @@ pub(super) struct Prune {
 }
 
 impl UsesModel for Prune {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::Alone(&self.words))
     }
 
     fn check(&self) -> Result<()> {
@@ -38,11 +39,13 @@ impl UsesModel for Prune {
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
+        self.destination.destination().check_order(model.order())?;
         let pruned = match self.keep {
             Some(keep) => model.prune_to(keep, &self.destination.destination())?,
             None => model.prune(crate::Prune::Threshold(self.threshold.unwrap_or(0.0)))?,
         };
-        self.destination.destination().write(&pruned)?;
+        let pruned = self.destination.destination().write(pruned)?;
+        terminal.note(pruned.notices());
         let [kept, all] =
             [&pruned.ngrams(), model.ngrams()].map(|ngrams| ngrams.iter().sum::<usize>());
         terminal.say(format_args!("kept {kept} of {all} n-grams"));
@@ -57,7 +60,7 @@ impl UsesModel for Prune {
 #[derive(Args)]
 #[command(after_help = "Example:\n  tallygram mix news.arpa calls.tg --tune dev.txt -o mixed.tg")]
 pub(super) struct Mix {
-    /// Native model files or ARPA files
+    /// Native files, ARPA files or KenLM binaries
     #[arg(required = true, num_args = 2.., value_name = "MODEL")]
     models: Vec<PathBuf>,
     #[command(flatten)]
@@ -83,7 +86,7 @@ impl Mix {
         let tune = self.reading.optional(self.tune.as_deref())?;
         let mut mixing = Mixing { weights: self.weights.clone(), tune };
         mixing.check(self.models.len(), Some(&self.destination.destination()))?;
-        let models = self.models.iter().map(|path| AnyModel::open(input(path)));
+        let models = self.models.iter().map(|path| AnyModel::open(self.reading.model(path)?));
         let models = models.collect::<Result<Vec<_>>>()?;
         match models.iter().map(AnyModel::precision).max() {
             Some(64) => self.mix::<f64>(mixing, &models, terminal),
@@ -101,6 +104,7 @@ impl Mix {
         if self.tune.is_some() {
             terminal.note(&[format!("fitted weights {weights:.4?}")]);
         }
-        self.destination.destination().write(&mixed)
+        terminal.note(self.destination.destination().write(mixed)?.notices());
+        Ok(())
     }
 }

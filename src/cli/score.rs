@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 
-use super::options::{DocumentArgs, ModelFile, Reading, UsesModel};
+use super::options::{DocumentArgs, ModelFile, ModelReading, Reading, UsesModel};
 use super::paths::{input, output};
 use super::terminal::{Terminal, figure};
 use crate::inspect::page::visible;
@@ -58,8 +58,8 @@ fn warn_if_mostly_unknown<F: Float>(
 }
 
 impl UsesModel for Eval {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::WithText(&self.reading))
     }
 
     fn check(&self) -> Result<()> {
@@ -127,8 +127,8 @@ fn push_token_column<F: Float>(row: &mut String, token: &str, score: crate::Scor
 }
 
 impl UsesModel for Score {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::WithText(&self.reading))
     }
 
     fn check(&self) -> Result<()> {
@@ -225,8 +225,8 @@ impl Filter {
 }
 
 impl UsesModel for Filter {
-    fn file(&self) -> &ModelFile {
-        &self.model
+    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
+        (&self.model, ModelReading::WithText(&self.reading))
     }
 
     fn check(&self) -> Result<()> {

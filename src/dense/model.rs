@@ -58,7 +58,7 @@ impl<T: Token + ?Sized, F: Float> DenseModel<T, F> {
                 vec![BOS; len],
                 |context, (index, row)| {
                     digits(index, side, context);
-                    match model.context_rows(&model.state_after(context)) {
+                    match model.rows(&model.state_after(context)) {
                         Some(rows) => rows.fill(row),
                         None => row.fill(Score::undefined()),
                     }

@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 use crate::engine::runtime::column::Column;
 use crate::engine::trie::Trie;
+use crate::error::Result;
 use crate::float::Float;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::Token;
+use crate::vocabulary::token::{Spell, Token};
 
 /// A back-off model as sorted columns, which may lie on disk: ready to be saved or packed into a
 /// [`Model`](crate::Model), but not to be queried.
@@ -72,6 +73,17 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
     /// What the smoother wants its user to know, one line each.
     pub fn notices(&self) -> &[String] {
         &self.origin.notices
+    }
+}
+
+impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
+    /// The same model, whose ARPA file has `spelling` for UNK, such as the `<UNK>` of a lexicon.
+    ///
+    /// # Errors
+    /// If that is no single word or is a token, or the vocabulary is closed.
+    pub fn with_unk_spelling(mut self, spelling: &str) -> Result<Self> {
+        Arc::make_mut(&mut self.vocabulary).set_unk_spelling(spelling)?;
+        Ok(self)
     }
 }
 

@@ -24,10 +24,11 @@ pub(crate) struct Strays<F> {
 }
 
 impl<F> Strays<F> {
-    /// Adds an entry, and says whether it is new.
+    /// Adds an entry if it is new, and says whether it was.
     pub(crate) fn add(&mut self, ngram: &[Id], weights: [F; 2]) -> bool {
         self.weights.push(weights);
-        self.places.insert(ngram.into(), self.weights.len() as u64).is_none()
+        let place = self.weights.len() as u64;
+        *self.places.entry(ngram.into()).or_insert(place) == place
     }
 }
 

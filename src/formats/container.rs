@@ -1,8 +1,6 @@
 //! The envelope that model files and count shards share: a magic string and version, sections of
 //! bytes, a JSON manifest that describes them, and a checksum. See `docs/formats.md`.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -42,16 +40,13 @@ impl Kind {
         }
     }
 
-    pub(crate) fn of(head: &[u8]) -> Option<Self> {
-        [Self::Model, Self::Counts].into_iter().find(|kind| head.starts_with(kind.magic()))
-    }
-
-    /// The kind of a regular file. Anything else is left unread, as reading would consume it.
+    /// The kind of a regular file.
     pub(super) fn of_file(path: &Path) -> Option<Self> {
-        let mut head = [0; 12];
-        let file = path.is_file().then(|| File::open(path))?;
-        file.and_then(|mut file| file.read_exact(&mut head)).ok()?;
-        Self::of(&head)
+        match Content::of_file(path)? {
+            Content::NativeModel => Some(Self::Model),
+            Content::Shard => Some(Self::Counts),
+            _ => None,
+        }
     }
 
     /// The path of `input`, if it is a file of this kind.
@@ -118,7 +113,7 @@ impl Container {
     pub(crate) fn new(path: &Path, map: Mapping, kind: Kind) -> Result<Self> {
         let map = Arc::new(map);
         let container = Self { path: path.to_owned(), map, verified: AtomicBool::new(false) };
-        if Kind::of(&container.map) != Some(kind) {
+        if !container.map.starts_with(kind.magic()) {
             let wanted = if kind == Kind::Model { "model file" } else { "count shard" };
             return Err(Error::file(path, format!("it is not a tallygram {wanted}")));
         }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use super::word_bytes::original;
 use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::trie::{Chunk, Trie};
 use crate::io::lines::is_white_space;
-use crate::text::markers::MARKERS;
+use crate::text::markers::{MARKERS, UNK_MARKER};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{Id, Spell};
 
@@ -18,7 +19,7 @@ const LONG: u8 = u8::MAX;
 pub(crate) struct Spellings {
     /// Up to 15 bytes and their number, or an index into `long` and [`LONG`].
     slots: Vec<[u8; 16]>,
-    long: Vec<Box<str>>,
+    long: Vec<Box<[u8]>>,
     /// Whether some token would break a line, so that all are percent-encoded.
     pub(crate) escaped: bool,
 }
@@ -27,8 +28,16 @@ fn breaks_fields(c: char) -> bool {
     is_white_space(c) || c == '\0'
 }
 
-fn is_unsafe(token: &str) -> bool {
-    token.is_empty() || token.bytes().any(|b| breaks_fields(b.into())) || MARKERS.contains(&token)
+/// Whether a token cannot be written as it is, in a file whose fields end at `separators`.
+fn is_unsafe(token: &str, separators: &[u8]) -> bool {
+    token.is_empty()
+        || token.bytes().any(|byte| separators.contains(&byte))
+        || MARKERS.contains(&token)
+}
+
+/// Whether the tokens are percent-encoded in a model's file.
+pub(super) fn needs_escapes<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> bool {
+    vocabulary.tokens().any(|token| is_unsafe(&token.spell(), b" \t\n\r\0"))
 }
 
 fn escape(token: &str) -> String {
@@ -55,26 +64,49 @@ pub(crate) fn unescape(field: &str) -> Option<String> {
 }
 
 impl Spellings {
-    pub(crate) fn new<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> Self {
-        let escaped = vocabulary.tokens().any(|token| is_unsafe(&token.spell()));
+    pub(crate) fn of_counts<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> Self {
+        let escaped =
+            vocabulary.tokens().any(|token| is_unsafe(&token.spell(), b" \t\n\x0b\x0c\r\0"));
+        Self::new(vocabulary, escaped, |text| text.as_bytes().into(), UNK_MARKER)
+    }
+
+    pub(crate) fn of_model<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> Self {
+        Self::new(vocabulary, needs_escapes(vocabulary), original, vocabulary.unk_spelling())
+    }
+
+    fn new<T: Spell + ?Sized>(
+        vocabulary: &Vocabulary<T>,
+        escaped: bool,
+        bytes_of: fn(&str) -> Cow<'_, [u8]>,
+        unk: &str,
+    ) -> Self {
         let mut slots = memory::with_capacity(vocabulary.len());
         let mut long = Vec::new();
         slots.extend((0..vocabulary.len() as Id).map(|id| {
-            let text = vocabulary.spell(id);
+            let text = if id == vocabulary.unk() { unk.into() } else { vocabulary.spell(id) };
             let text =
                 if escaped && id >= vocabulary.first() { Cow::Owned(escape(&text)) } else { text };
+            let bytes = bytes_of(&text);
             let mut slot = [0; 16];
-            if text.len() < 16 {
-                slot[..text.len()].copy_from_slice(text.as_bytes());
-                slot[15] = text.len() as u8;
+            if bytes.len() < 16 {
+                slot[..bytes.len()].copy_from_slice(&bytes);
+                slot[15] = bytes.len() as u8;
             } else {
                 slot[..4].copy_from_slice(&(long.len() as u32).to_le_bytes());
                 slot[15] = LONG;
-                long.push(text.into());
+                long.push(bytes.into());
             }
             slot
         }));
         Self { slots, long, escaped }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, id: Id) -> &[u8] {
+        match &self.slots[id as usize] {
+            &[a, b, c, d, .., LONG] => &self.long[u32::from_le_bytes([a, b, c, d]) as usize],
+            slot => &slot[..slot[15].into()],
+        }
     }
 }
 
@@ -151,10 +183,7 @@ impl Line<'_> {
             _ => self.out.put(&self.prefix[..self.prefix_len]),
         }
         match &self.spellings.slots[self.word as usize] {
-            &[a, b, c, d, .., LONG] => {
-                self.out
-                    .put(self.spellings.long[u32::from_le_bytes([a, b, c, d]) as usize].as_bytes());
-            }
+            [.., LONG] => self.out.put(self.spellings.get(self.word)),
             slot => self.out.put_start(slot, slot[15].into()),
         }
     }

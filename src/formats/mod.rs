@@ -4,10 +4,15 @@
 //! They change only with a new version of the format; see `docs/formats.md`.
 
 pub(crate) mod arpa;
+mod cautions;
 pub(crate) mod container;
 mod counts;
+pub(crate) mod kenlm;
 mod listing;
 mod manifest;
 pub(crate) mod native;
+pub(crate) mod opening;
+mod saving;
 mod tokenizer;
 pub(crate) mod vocabulary;
+mod word_bytes;

@@ -1,14 +1,11 @@
-//! Opening and saving models, as native files or as ARPA.
+//! Native model files.
 
-use std::borrow::Cow;
-use std::io::Cursor;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::manifest::Manifest;
 use crate::engine::runtime::column::Column;
-use crate::engine::runtime::mapping::Mapping;
 use crate::engine::runtime::memory;
 use crate::engine::runtime::workspace::Workspace;
 use crate::engine::table::Table;
@@ -17,12 +14,12 @@ use crate::engine::table::shape::{Layout, Shape};
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
-use crate::formats::arpa;
 use crate::formats::container::{self, Container, HEADER_BYTES, Kind, SectionWriter};
-use crate::io::input::Input;
+use crate::io::format::Format;
 use crate::io::output::Output;
 use crate::model::any::AnyModel;
 use crate::model::backoff::{Model, ModelFile};
+use crate::model::stored::Stored;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Spell;
 
@@ -65,54 +62,7 @@ impl ModelFile for Container {
 }
 
 impl<T: Spell + ?Sized> AnyModel<T> {
-    /// [`Model::open`] in the precision of the file.
-    ///
-    /// # Errors
-    /// As for [`Model::open`].
-    pub fn open(input: impl Into<Input>) -> Result<Self> {
-        Self::open_checking(input.into(), true)
-    }
-
-    /// [`Model::open_lazy`] in the precision of the file.
-    ///
-    /// # Errors
-    /// As for [`Model::open`].
-    pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
-        Self::open_checking(input.into(), false)
-    }
-
-    fn open_checking(input: Input, verify: bool) -> Result<Self> {
-        match Kind::Model.path_of(&input) {
-            Some(path) => Self::open_native(Container::open(&path, Kind::Model)?, verify),
-            None => Model::open(input).map(Self::Single),
-        }
-    }
-
-    /// [`Model::from_bytes`] in the precision of the file.
-    ///
-    /// # Errors
-    /// As for [`Model::open`].
-    pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
-        Self::open_bytes(bytes.into(), Ok, |input| Model::open(input).map(Self::Single))
-    }
-
-    /// Gives `bytes` to `native` as a model, or else to `other` as an input.
-    fn open_bytes<M>(
-        bytes: Cow<'static, [u8]>,
-        native: impl FnOnce(Self) -> Result<M>,
-        other: impl FnOnce(Input) -> Result<M>,
-    ) -> Result<M> {
-        let name = Path::new("the bytes");
-        if Kind::of(&bytes) != Some(Kind::Model) {
-            return other(Input::from_reader(name, Cursor::new(bytes)));
-        }
-        native(Self::open_native(
-            Container::new(name, Mapping::of_bytes(bytes), Kind::Model)?,
-            true,
-        )?)
-    }
-
-    fn open_native(file: Container, verify: bool) -> Result<Self> {
+    pub(super) fn open_native(file: Container, verify: bool) -> Result<Self> {
         let file = Arc::new(file);
         let load = || {
             let manifest: Manifest = file.manifest()?;
@@ -131,57 +81,7 @@ impl<T: Spell + ?Sized> AnyModel<T> {
     }
 }
 
-impl Model {
-    /// [`open`](Self::open) with `str` tokens and `f32` weights, so that no type need be named.
-    ///
-    /// # Errors
-    /// As for [`open`](Self::open).
-    pub fn load(input: impl Into<Input>) -> Result<Self> {
-        Self::open(input)
-    }
-}
-
 impl<T: Spell + ?Sized, F: Float> Model<T, F> {
-    /// Opens a native file or reads an ARPA file, whichever the content shows it to be.
-    ///
-    /// A native file is mapped, after its checksum is verified. One of the other precision is
-    /// converted in memory. Replacing the file, as [`save`](Self::save) does, leaves the model as
-    /// it was. If it is overwritten in place, the model keeps its scores or has none: they become
-    /// undefined, and every call that can fail names the file.
-    ///
-    /// # Errors
-    /// If the file cannot be read, is not a model or is damaged, or its tokens are of another type.
-    pub fn open(input: impl Into<Input>) -> Result<Self> {
-        Self::open_checking(input.into(), true)
-    }
-
-    /// [`open`](Self::open) without verifying the checksum, so that only the pages that queries
-    /// touch are read. A damaged file may then give wrong scores, but nothing worse: it is
-    /// verified before the model is saved, converted, pruned or mixed.
-    ///
-    /// # Errors
-    /// As for [`open`](Self::open).
-    pub fn open_lazy(input: impl Into<Input>) -> Result<Self> {
-        Self::open_checking(input.into(), false)
-    }
-
-    /// [`open`](Self::open) for the content of a file, owned or static. A native model is queried
-    /// where it lies, whatever its alignment, so `include_bytes!` costs no copy of the table.
-    ///
-    /// # Errors
-    /// As for [`open`](Self::open).
-    pub fn from_bytes(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
-        AnyModel::open_bytes(bytes.into(), AnyModel::into_precision, Self::open)
-    }
-
-    fn open_checking(input: Input, verify: bool) -> Result<Self> {
-        match Kind::Model.path_of(&input) {
-            Some(path) => AnyModel::open_native(Container::open(&path, Kind::Model)?, verify)?
-                .into_precision(),
-            None => arpa::read::read(input)?.into_model(),
-        }
-    }
-
     fn from_manifest(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
         let origin = Origin::from(manifest.origin);
         let shape = Shape::from(manifest.shape);
@@ -189,71 +89,26 @@ impl<T: Spell + ?Sized, F: Float> Model<T, F> {
         let table = Column::mapped(&file.map, manifest.table)
             .and_then(|bytes| Table::new(bytes, shape, vocabulary.len(), origin.seen_contexts_only))
             .ok_or_else(|| file.damaged("its table does not match its manifest"))?;
-        let mut model = Self::new(Arc::new(vocabulary), table, origin);
+        let mut model = Self::new(Arc::new(vocabulary), Stored::Native(table), origin);
         model.file = Some(file.clone());
         Ok(model)
     }
 
-    /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
-    /// in the model's layout.
-    ///
-    /// # Errors
-    /// If the [`Output`] fails or is refused, an MLE model is to be ARPA, or the file that this
-    /// comes from is damaged.
-    pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        let output = output.into();
-        if output.is_arpa() {
-            return self.write_arpa(output);
-        }
+    /// Writes `table`, which is the model's own, as it is.
+    pub(super) fn write_table(&self, table: &Table<F>, output: Output<'_>) -> Result<()> {
         write_native::<T, F>(output, &self.vocabulary, &self.origin, |sections| {
-            let table = sections.section(&self.table.bytes, &Workspace::unbounded())?;
+            let bytes = sections.section(&table.bytes, &Workspace::unbounded())?;
             self.verify()?;
-            Ok((table, self.table.shape.clone()))
+            Ok((bytes, table.shape.clone()))
         })
-    }
-
-    /// Writes ARPA, whatever the output's name.
-    ///
-    /// # Errors
-    /// As for [`save`](Self::save).
-    pub fn write_arpa<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        self.to_estimate::<F>()?.write_arpa(output)
     }
 }
 
 impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
-    /// Reads a native or ARPA file for conversion, without packing it for queries.
-    ///
-    /// # Errors
-    /// As for [`Model::open`].
-    pub fn open(input: impl Into<Input>) -> Result<Self> {
-        let input = input.into();
-        if Kind::Model.path_of(&input).is_some() {
-            Model::<T, F>::open(input)?.to_estimate()
-        } else {
-            arpa::read::read(input)
-        }
-    }
-
-    /// Writes ARPA if the name ends in `.arpa` (or `.arpa.gz`, ...), and otherwise a native file
-    /// in the fast layout.
-    ///
-    /// # Errors
-    /// If the [`Output`] fails or is refused, an MLE model is to be ARPA, or the file that this
-    /// comes from is damaged.
-    pub fn save<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
-        let output = output.into();
-        if output.is_arpa() {
-            self.write_arpa(output)
-        } else {
-            self.write_native(output, Layout::Fast)
-        }
-    }
-
     /// Writes a native file, packing it on the way.
     ///
     /// # Errors
-    /// If the [`Output`] fails or is refused, or its name asks for ARPA or compression.
+    /// If the [`Output`] fails or is refused, or it asks for another format or compression.
     pub fn write_native<'a>(&self, output: impl Into<Output<'a>>, layout: Layout) -> Result<()> {
         write_native::<T, F>(output.into(), &self.vocabulary, &self.origin, |sections| {
             let mut table = HEADER_BYTES..HEADER_BYTES;
@@ -273,8 +128,9 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     origin: &Origin,
     write_table: impl FnOnce(&mut SectionWriter<'_, '_>) -> Result<(Range<usize>, Shape)>,
 ) -> Result<()> {
-    if output.is_arpa() {
-        return Err(Error::parameter("output", "a native file cannot have a name ending in .arpa"));
+    if output.model_format() != Format::Native {
+        let problem = "a native file cannot have a name ending in .arpa, .lm, .klm or .binary";
+        return Err(Error::parameter("output", problem));
     }
     container::write(output, Kind::Model, vocabulary.version(), |sections| {
         let (table, shape) = write_table(sections)?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::{Error, Result, excerpt};
 use crate::formats::container::{Container, SectionWriter};
+use crate::text::markers::UNK_MARKER;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Spell;
@@ -23,6 +24,9 @@ pub(crate) struct Settings {
     /// From version 2.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) no_markers: bool,
+    /// How ARPA spells UNK, if not as `<unk>`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unk: Option<String>,
 }
 
 impl Default for Settings {
@@ -32,6 +36,7 @@ impl Default for Settings {
             bos_is_outcome: false,
             tokenizer: Tokenizer::default(),
             no_markers: false,
+            unk: None,
         }
     }
 }
@@ -52,6 +57,7 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
             bos_is_outcome: self.bos_is_outcome,
             tokenizer,
             no_markers: !self.has_markers,
+            unk: Some(self.unk_spelling()).filter(|&unk| unk != UNK_MARKER).map(str::to_owned),
         }
     }
 
@@ -64,6 +70,7 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
     pub(super) fn from_parts(settings: Settings, tokens: Vec<T::Owned>) -> Result<Self, usize> {
         let mut vocabulary = Self::of_distinct(tokens, settings.open)?;
         vocabulary.bos_is_outcome = settings.bos_is_outcome;
+        vocabulary.unk_spelling = settings.unk.map(Into::into);
         vocabulary.has_markers = !settings.no_markers;
         Ok(vocabulary.with_tokenizer(settings.tokenizer))
     }

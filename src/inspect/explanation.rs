@@ -101,6 +101,7 @@ impl Explanation {
         text: &str,
     ) -> Result<Self> {
         let vocabulary = model.vocabulary();
+        vocabulary.check_spelled()?;
         let (ids, written) = encode(vocabulary, text)?;
         let reach = model.max_context().unwrap_or(usize::MAX);
         let is_uniform = has_uniform_unigrams(model);

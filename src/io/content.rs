@@ -1,11 +1,18 @@
 //! What a file holds, as its first bytes show.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use super::lines::content;
 use crate::weight::Weight;
 
 pub(crate) const MODEL_MAGIC: &[u8; 12] = b"\x89tallygram\0M";
 pub(crate) const SHARD_MAGIC: &[u8; 12] = b"\x89tallygram\0C";
 const KENLM_MAGIC: &[u8] = b"mmap lm http://kheafield.com";
+
+/// No magic string ends further in.
+const MAGIC_BYTES: u64 = 32;
 
 /// How much of a file is looked at.
 pub(super) const HEAD_BYTES: usize = 1 << 16;
@@ -16,6 +23,8 @@ pub(crate) enum Content {
     Empty,
     NativeModel,
     KenlmModel,
+    /// A model that must be converted by its own toolkit, with what to tell its user.
+    ForeignModel(&'static str),
     Arpa,
     Shard,
     TextCounts,
@@ -49,13 +58,22 @@ impl Content {
     }
 
     /// The content of a binary file that says what it is.
-    pub(super) fn of_magic(head: &[u8]) -> Option<Self> {
+    pub(crate) fn of_magic(head: &[u8]) -> Option<Self> {
         match head {
             _ if head.starts_with(MODEL_MAGIC) => Some(Self::NativeModel),
             _ if head.starts_with(SHARD_MAGIC) => Some(Self::Shard),
             _ if head.starts_with(KENLM_MAGIC) => Some(Self::KenlmModel),
-            _ => None,
+            _ => foreign_model(head).map(Self::ForeignModel),
         }
+    }
+
+    /// [`Self::of_magic`] for a regular file. Anything else is left unread, as reading would
+    /// consume it.
+    pub(crate) fn of_file(path: &Path) -> Option<Self> {
+        let file = path.is_file().then(|| File::open(path))?.ok()?;
+        let mut head = Vec::new();
+        file.take(MAGIC_BYTES).read_to_end(&mut head).ok()?;
+        Self::of_magic(&head)
     }
 
     #[cfg(feature = "cli")]
@@ -67,13 +85,41 @@ impl Content {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Empty => "an empty file",
-            Self::NativeModel | Self::KenlmModel | Self::Arpa => "a model",
+            Self::NativeModel | Self::KenlmModel | Self::ForeignModel(_) | Self::Arpa => "a model",
             Self::Shard | Self::TextCounts => "a file of counts",
             Self::Plot => "a plot",
             Self::Parameters => "a file of parameters",
             Self::Text => "a text",
             Self::Other => "a file of another kind",
         }
+    }
+}
+
+/// What to say of a model in another toolkit's own format.
+fn foreign_model(head: &[u8]) -> Option<&'static str> {
+    const OPENFST: [u8; 4] = 2_125_659_606u32.to_le_bytes();
+    let after_length = head.get(4..).unwrap_or_default();
+    let is_sphinx = after_length.starts_with(b"Darpa Trigram LM\0")
+        // Its order follows, as a byte.
+        || matches!(head.strip_prefix(b"Trie Language Model"), Some([1..=8, ..]));
+    let irstlm = head.strip_prefix(b"Q").unwrap_or(head).strip_prefix(b"blmt");
+    if is_sphinx {
+        Some("it is a Sphinx binary model; 'sphinx_lm_convert -ofmt arpa' turns it into ARPA")
+    } else if head.starts_with(b"SRILM_BINARY_NGRAM_") {
+        Some(
+            "it is an SRILM binary model; 'ngram -order N -lm FILE -write-lm OUT' turns it into ARPA",
+        )
+    } else if matches!(irstlm, Some([b' ', b'1'..=b'9', ..] | [b'I', b' ', b'1'..=b'9', ..])) {
+        Some("it is an IRSTLM binary model; 'compile-lm --text=yes' turns it into ARPA")
+    } else if head.starts_with(&OPENFST) {
+        Some(
+            "it is an OpenFst binary; use the ARPA file that it was built from, or for an OpenGrm \
+             model 'ngramprint --ARPA'",
+        )
+    } else if head.starts_with(b"\0B<ConstArpaLm>") {
+        Some("it is Kaldi's binary ConstArpaLm; use the ARPA file that it was built from")
+    } else {
+        None
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Input {
     /// `None` for the file at `name`.
     stream: Option<Stream>,
     encoding: Option<&'static Encoding>,
+    /// For a model: the encoding to use only if it is not UTF-8.
+    second_encoding: Option<&'static Encoding>,
     field: Option<Arc<str>>,
     /// Whether the stream is UTF-8 from a program, rather than the bytes of a file.
     is_decoded: bool,
@@ -54,6 +56,7 @@ impl<P: AsRef<Path>> From<P> for Input {
             name: path.as_ref().into(),
             stream: None,
             encoding: None,
+            second_encoding: None,
             field: None,
             is_decoded: false,
             is_stdin: false,
@@ -106,6 +109,22 @@ impl Input {
     /// If no encoding has that name.
     pub fn encoding(self, label: &str) -> Result<Self> {
         Ok(Self { encoding: Some(encoding::named(label)?), ..self })
+    }
+
+    /// [`encoding`](Self::encoding) for a model that may as well be UTF-8, as its words show. That
+    /// suits a label that was given for a text and its model together.
+    ///
+    /// # Errors
+    /// If no encoding has that name.
+    pub fn encoding_unless_utf8(self, label: &str) -> Result<Self> {
+        Ok(Self { second_encoding: Some(encoding::named(label)?), ..self })
+    }
+
+    /// The encoding of a model's words, if their bytes are not UTF-8.
+    pub(crate) fn word_encoding(&self) -> Option<&'static Encoding> {
+        self.encoding
+            .or(self.second_encoding)
+            .filter(|encoding| encoding.output_encoding() != UTF_8)
     }
 
     /// Reads JSON Lines, taking each record's text from the string field `name`.
@@ -271,7 +290,9 @@ impl Input {
                 unpacked.and_then(peek).map_err(|e| read_error(name, compression, e))?;
             size = None;
         }
-        let named = self.encoding.filter(|_| Content::of_magic(&head).is_none());
+        // In UTF-16, ASCII has zero bytes.
+        let second = self.second_encoding.filter(|_| head.contains(&0));
+        let named = self.encoding.or(second).filter(|_| Content::of_magic(&head).is_none());
         let (encoding, mark_len) = Encoding::for_bom(&head).unwrap_or((named.unwrap_or(UTF_8), 0));
         let mark: Vec<u8> = head.drain(..mark_len).collect();
         let size =

@@ -13,6 +13,14 @@ pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// [`lines`] for bytes.
+pub(crate) fn byte_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
+        bytes.split_off(..end).filter(|line| !line.is_empty())
+    })
+}
+
 /// Space, tab, line feed, vertical tab, form feed and carriage return.
 #[inline]
 pub(crate) fn is_white_space(c: char) -> bool {

@@ -5,6 +5,7 @@ mod codecs;
 mod compression;
 pub(crate) mod content;
 pub(crate) mod encoding;
+pub(crate) mod format;
 pub(crate) mod input;
 pub(crate) mod json;
 pub(crate) mod lines;

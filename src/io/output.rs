@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use encoding_rs::Encoding;
 use same_file::Handle;
 
-use super::compression::{Compression, ending};
+use super::compression::Compression;
 use super::content::Content;
+use super::format::Format;
 use super::input::{Input, identity, regular};
 use super::target::{Target, is_stream};
 use crate::engine::runtime::workers;
@@ -42,6 +43,7 @@ pub struct Output<'a> {
     writer: Option<Box<dyn Write + Send + 'a>>,
     is_stdout: bool,
     force: bool,
+    format: Option<Format>,
     /// The encoding of the text to be written, and so of an earlier run's.
     pub(crate) encoding: Option<&'static Encoding>,
 }
@@ -49,7 +51,7 @@ pub struct Output<'a> {
 impl<P: AsRef<Path>> From<P> for Output<'_> {
     fn from(path: P) -> Self {
         let name = path.as_ref().to_owned();
-        Self { name, writer: None, is_stdout: false, force: false, encoding: None }
+        Self { name, writer: None, is_stdout: false, force: false, format: None, encoding: None }
     }
 }
 
@@ -76,6 +78,12 @@ impl<'a> Output<'a> {
     #[must_use]
     pub fn force(self, force: bool) -> Self {
         Self { force, ..self }
+    }
+
+    /// Has a model written in `format`, whatever the name.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
     }
 
     /// Fails now if the file could not be created, so that a long job does not fail at its end.
@@ -106,9 +114,9 @@ impl<'a> Output<'a> {
         self.is_stdout
     }
 
-    /// Whether a model is to be written as ARPA.
-    pub(crate) fn is_arpa(&self) -> bool {
-        self.is_stdout || ending(&self.name) == "arpa"
+    pub(crate) fn model_format(&self) -> Format {
+        let by_name = || if self.is_stdout { Format::Arpa } else { Format::of_name(&self.name) };
+        self.format.unwrap_or_else(by_name)
     }
 
     /// The regular file that is there now, if there is one.
@@ -128,9 +136,10 @@ impl<'a> Output<'a> {
 
     fn check_content(&self, content: Content) -> Result<()> {
         let refuse = |problem: String| Err(Error::file(&self.name, problem));
-        let is_mapped = matches!(content, Content::NativeModel | Content::Shard);
+        let is_mapped =
+            matches!(content, Content::NativeModel | Content::KenlmModel | Content::Shard);
         if is_mapped && Compression::of_name(&self.name).is_some() {
-            let problem = "a native file is mapped and cannot be compressed; drop the ending, or \
+            let problem = "a binary file is mapped and cannot be compressed; drop the ending, or \
                            put .arpa before it for a compressed ARPA model";
             return refuse(problem.into());
         }

@@ -17,6 +17,9 @@ use crate::error::{Error, Result};
 /// How much is read at a time. A chunk is longer only if a line is.
 pub(crate) const CHUNK_BYTES: usize = 1 << 17;
 
+pub(crate) const INVALID_UTF8: &str =
+    "invalid UTF-8; name the file's encoding, as in --encoding latin1";
+
 /// What every chunk of one input has in common.
 pub(crate) struct Source {
     pub(crate) name: Arc<Path>,
@@ -176,8 +179,9 @@ fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
         Some(Content::Shard) => {
             "it is a count shard, not text; train and count take shards uncompressed, by path"
         }
+        Some(Content::ForeignModel(problem)) => problem,
         Some(_) => {
-            "it is binary (a KenLM model), not text; use the corpus or ARPA file it was built from"
+            "it is binary (a KenLM model), not text; a model must be opened uncompressed, by its path"
         }
         None => return Ok(()),
     };
@@ -209,20 +213,23 @@ impl TextChunk {
     }
 
     pub(crate) fn text(&self, source: &Source) -> Result<&str> {
-        let bytes = self.bytes();
-        let fault = |at: usize, problem: &str| {
-            let before = memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64;
-            Error::line(&*source.name, self.first_line + before, problem)
-        };
-        if let Some(at) = memchr::memchr(0, bytes).filter(|_| source.is_file) {
+        simdutf8::compat::from_utf8(self.text_bytes(source)?)
+            .map_err(|error| self.fault(source, error.valid_up_to(), INVALID_UTF8))
+    }
+
+    /// The bytes, which may be in any encoding that keeps ASCII as it is.
+    pub(crate) fn text_bytes(&self, source: &Source) -> Result<&[u8]> {
+        if let Some(at) = memchr::memchr(0, self.bytes()).filter(|_| source.is_file) {
             let problem = "it is binary (it has a NUL byte), not text; if it is UTF-16 with no \
                            byte-order mark, use --encoding utf-16le or utf-16be";
-            return Err(fault(at, problem));
+            return Err(self.fault(source, at, problem));
         }
-        simdutf8::compat::from_utf8(bytes).map_err(|error| {
-            let problem = "invalid UTF-8; name the file's encoding, as in --encoding latin1";
-            fault(error.valid_up_to(), problem)
-        })
+        Ok(self.bytes())
+    }
+
+    fn fault(&self, source: &Source, at: usize, problem: &str) -> Error {
+        let before = memchr::memchr_iter(b'\n', &self.bytes()[..at]).count() as u64;
+        Error::line(&*source.name, self.first_line + before, problem)
     }
 }
 

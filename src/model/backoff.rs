@@ -1,16 +1,16 @@
-//! The model that every smoother, ARPA file and native file becomes.
+//! The model that every smoother and every file becomes.
 
 use std::panic::RefUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 use ndarray::Array1;
 
-use super::rows::BackoffRows;
+use super::rows::{BackoffRows, Rows};
+use super::stored::Stored;
 use super::{LanguageModel, unknown};
 use crate::count::counts::Counts;
 use crate::engine::runtime::memory;
 use crate::engine::table::Table;
-use crate::engine::table::context_rows::ContextRows;
 use crate::engine::table::pack::pack;
 use crate::engine::table::score::{Prediction, Score};
 use crate::engine::table::shape::Layout;
@@ -19,6 +19,7 @@ use crate::engine::table::writer::Columns;
 use crate::error::{Error, Result};
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
+use crate::io::format::Format;
 use crate::smooth::Smoother;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, Id, Token, Word};
@@ -43,7 +44,7 @@ use crate::vocabulary::token::{BOS, Id, Token, Word};
 /// ```
 pub struct Model<T: Token + ?Sized = str, F: Float = f32> {
     pub(crate) vocabulary: Arc<Vocabulary<T>>,
-    pub(crate) table: Arc<Table<F>>,
+    pub(crate) table: Arc<Stored<F>>,
     pub(crate) origin: Origin,
     /// The native file that the table lies in, if it does.
     pub(crate) file: Option<Arc<dyn ModelFile>>,
@@ -125,7 +126,7 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
             Table::new(bytes.into(), shape, self.vocabulary.len(), self.origin.seen_contexts_only);
         Ok(Model::new(
             Arc::clone(&self.vocabulary),
-            table.expect("a fresh table is whole"),
+            Stored::Native(table.expect("a fresh table is whole")),
             self.origin.clone(),
         ))
     }
@@ -136,7 +137,7 @@ impl<T: Token + ?Sized, F: Float> Estimate<T, F> {
 }
 
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
-    pub(crate) fn new(vocabulary: Arc<Vocabulary<T>>, table: Table<F>, origin: Origin) -> Self {
+    pub(crate) fn new(vocabulary: Arc<Vocabulary<T>>, table: Stored<F>, origin: Origin) -> Self {
         let start = table.step(&State::default(), BOS).1;
         Self {
             vocabulary,
@@ -150,12 +151,12 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
 
     /// The length of the longest n-grams.
     pub fn order(&self) -> usize {
-        self.table.order()
+        self.ngrams().len()
     }
 
     /// The number of n-grams of each length from 1.
     pub fn ngrams(&self) -> &[usize] {
-        &self.table.shape.ngrams
+        self.table.ngrams()
     }
 
     /// How the model was made: its smoother and parameters, and any pruning or mixing.
@@ -174,9 +175,14 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         &self.origin.discounts
     }
 
-    /// How the table is laid out.
+    /// The format whose table is queried: that of a KenLM binary, or else the native one.
+    pub fn format(&self) -> Format {
+        self.table.format()
+    }
+
+    /// How a native table is laid out. A KenLM binary counts as fast.
     pub fn layout(&self) -> Layout {
-        self.table.layout()
+        self.table.native().map_or(Layout::Fast, Table::layout)
     }
 
     /// Fails if the model's file is damaged or has changed. Whatever makes another model of this
@@ -186,16 +192,20 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     }
 
     /// `None` if the context has no distribution.
-    pub(crate) fn context_rows(&self, state: &State) -> Option<ContextRows<'_, F>> {
-        self.table
-            .context_rows(state, self.vocabulary.outcomes().start)
-            .filter(|_| !self.is_replaced())
+    pub(crate) fn rows(&self, state: &State) -> Option<Rows<'_, F>> {
+        let rows = match &*self.table {
+            Stored::Native(table) => {
+                Rows::Native(table.context_rows(state, self.vocabulary.outcomes().start)?)
+            }
+            Stored::Kenlm(file) => Rows::Kenlm(Box::new(file.table.rows(state))),
+        };
+        (!self.is_replaced()).then_some(rows)
     }
 
     /// Whether what was just read of the table may be from another file.
     #[inline]
     fn is_replaced(&self) -> bool {
-        self.table.bytes.is_replaced()
+        self.table.bytes().is_replaced()
     }
 }
 
@@ -207,6 +217,7 @@ impl<T: Word + ?Sized, F: Float> Model<T, F> {
     /// If the context has no distribution, or the tokenizer or [`check`](LanguageModel::check)
     /// fails.
     pub fn predict(&self, prefix: &str, k: usize, complete: bool) -> Result<Vec<Prediction<F>>> {
+        self.vocabulary.check_spelled()?;
         let best = if complete {
             self.complete_text(prefix, k)?
         } else {
@@ -256,7 +267,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
 
     fn distribution(&self, state: &State) -> Option<Array1<F>> {
         let mut scores = vec![Score::impossible(); self.vocabulary.len()];
-        self.context_rows(state)?.fill(&mut scores);
+        self.rows(state)?.fill(&mut scores);
         scores.into_iter().map(Score::prob).collect()
     }
 
@@ -267,11 +278,11 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
         k: usize,
         wanted: &dyn Fn(Id) -> bool,
     ) -> Option<Vec<Prediction<F>>> {
-        Some(self.context_rows(state)?.top_k(k, wanted))
+        Some(self.rows(state)?.top_k(k, wanted))
     }
 
     fn backoff_rows(&self, state: &State) -> Option<Box<dyn BackoffRows<F> + '_>> {
-        Some(Box::new(self.context_rows(state)?))
+        Some(self.rows(state)?.boxed())
     }
 
     fn max_context(&self) -> Option<usize> {
@@ -283,7 +294,7 @@ impl<T: Token + ?Sized, F: Float> LanguageModel<T, F> for Model<T, F> {
     }
 
     fn check(&self) -> Result<()> {
-        self.table.bytes.check()
+        self.table.bytes().check()
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) mod entries;
 pub(crate) mod mixture;
 mod pointers;
 pub(crate) mod rows;
+pub(crate) mod stored;
 pub(crate) mod unknown;
 mod unpack;
 pub(crate) mod without_markers;
@@ -87,6 +88,15 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
         ids.iter().fold(self.no_context(), step)
     }
 
+    /// The state after `ids` that may lie anywhere in a document.
+    fn state_within(&self, ids: &[Id]) -> Self::State {
+        // Without markers, the start of a document is the lack of a context.
+        match self.vocabulary().has_markers() {
+            true => self.state_after(ids),
+            false => self.state_after(&[&[BOS], ids].concat()),
+        }
+    }
+
     /// The state in a document that begins with `tokens`.
     fn after<Via>(&self, tokens: impl IntoIterator<Item: AsToken<T, Via>>) -> Self::State
     where
@@ -108,11 +118,7 @@ pub trait LanguageModel<T: Token + ?Sized = str, F: Float = f32> {
     where
         Self: Sized,
     {
-        // Without markers, the start of a document is the lack of a context.
-        let state = match self.vocabulary().has_markers() {
-            true => self.state_after(&self.vocabulary().query_ids(context)),
-            false => self.after(context),
-        };
+        let state = self.state_within(&self.vocabulary().query_ids(context));
         self.step(&state, self.vocabulary().query_id(token.as_token())).0.prob()
     }
 

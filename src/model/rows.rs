@@ -1,7 +1,8 @@
 //! A distribution in back-off form, which can be sampled without visiting every outcome.
 
 use crate::engine::table::context_rows::ContextRows;
-use crate::engine::table::score::Prediction;
+use crate::engine::table::kenlm::rows::KenlmRows;
+use crate::engine::table::score::{Prediction, Score};
 use crate::float::Float;
 use crate::vocabulary::token::Id;
 
@@ -51,5 +52,57 @@ impl<F: Float> BackoffRows<F> for ContextRows<'_, F> {
 
     fn key(&self, level: usize) -> Option<u64> {
         self.key(level).map(|(_, first_slot)| first_slot.into())
+    }
+}
+
+impl<F: Float> BackoffRows<F> for KenlmRows<'_, F> {
+    fn levels(&self) -> usize {
+        self.levels()
+    }
+
+    fn list(&self, level: usize, entries: &mut Vec<Prediction<F>>) {
+        self.list(level, entries);
+    }
+
+    fn get(&self, level: usize, id: Id) -> Option<F> {
+        self.get(level, id)
+    }
+
+    fn ln_backoff(&self, level: usize) -> F {
+        self.ln_backoff(level)
+    }
+
+    /// Even a short row takes long to list.
+    fn key(&self, level: usize) -> Option<u64> {
+        Some(self.key(level).into())
+    }
+}
+
+/// The rows of a [`Model`](crate::Model).
+pub(crate) enum Rows<'a, F> {
+    Native(ContextRows<'a, F>),
+    Kenlm(Box<KenlmRows<'a, F>>),
+}
+
+impl<'a, F: Float> Rows<'a, F> {
+    pub(crate) fn fill(&self, scores: &mut [Score<F>]) {
+        match self {
+            Self::Native(rows) => rows.fill(scores),
+            Self::Kenlm(rows) => rows.fill(scores),
+        }
+    }
+
+    pub(super) fn top_k(&self, k: usize, wanted: &dyn Fn(Id) -> bool) -> Vec<Prediction<F>> {
+        match self {
+            Self::Native(rows) => rows.top_k(k, wanted),
+            Self::Kenlm(rows) => rows.top_k(k, wanted),
+        }
+    }
+
+    pub(super) fn boxed(self) -> Box<dyn BackoffRows<F> + 'a> {
+        match self {
+            Self::Native(rows) => Box::new(rows),
+            Self::Kenlm(rows) => rows,
+        }
     }
 }

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::backoff::Model;
+use super::stored::Stored;
 use crate::engine::runtime::column::ColumnBuilder;
 use crate::engine::runtime::workspace::Workspace;
+use crate::engine::table::Table;
+use crate::engine::table::kenlm::list::Listed;
 use crate::engine::trie::union::{Operand, union};
 use crate::error::Result;
 use crate::estimate::Estimate;
@@ -14,12 +17,33 @@ use crate::vocabulary::token::Token;
 impl<T: Token + ?Sized, F: Float> Model<T, F> {
     /// The model as sorted columns in memory, to be packed or saved in another form.
     ///
+    /// A KenLM probing binary has only the hashes of its n-grams. They are recovered by a search
+    /// whose time grows with the square of the vocabulary: 40 seconds for 500,000 words.
+    ///
     /// # Errors
-    /// If the model's file is damaged or has been overwritten.
+    /// If the model's file is damaged or has been overwritten, or has no word strings.
     pub fn to_estimate<G: Float>(&self) -> Result<Estimate<T, G>> {
+        self.vocabulary.check_spelled()?;
+        let Listed { trie, ln_probs, ln_backoffs } = match &*self.table {
+            Stored::Native(table) => self.unpack(table)?,
+            Stored::Kenlm(file) => file.list()?,
+        };
+        let vocabulary = Arc::clone(&self.vocabulary);
+        let origin = self.origin.clone();
+        Ok(Estimate { vocabulary, trie: Arc::new(trie), ln_probs, ln_backoffs, origin })
+    }
+
+    /// The model itself, unless its table is KenLM's and must be packed anew.
+    pub(crate) fn with_native_table(&self) -> Result<Self> {
+        match &*self.table {
+            Stored::Native(_) => Ok(self.clone()),
+            Stored::Kenlm(_) => self.to_estimate()?.into_model(),
+        }
+    }
+
+    fn unpack<G: Float>(&self, table: &Table<F>) -> Result<Listed<G>> {
         self.verify()?;
         let workspace = Workspace::unbounded();
-        let table = &*self.table;
         let builders = |&len| [0, 1].map(|_| ColumnBuilder::new(&workspace, len));
         let mut columns: Vec<_> = self.ngrams().iter().map(builders).collect();
         let mut part = Vec::new();
@@ -49,8 +73,6 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
         }
         ln_backoffs.pop();
         self.verify()?;
-        let vocabulary = Arc::clone(&self.vocabulary);
-        let origin = self.origin.clone();
-        Ok(Estimate { vocabulary, trie: Arc::new(trie), ln_probs, ln_backoffs, origin })
+        Ok(Listed { trie, ln_probs, ln_backoffs })
     }
 }

@@ -150,8 +150,9 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
     /// # Errors
     /// As for [`next`](Self::next).
     pub fn document(&mut self) -> Result<Vec<Option<&'m T>>> {
-        let ids = self.ids(&self.model.start())?;
         let vocabulary = self.model.vocabulary();
+        vocabulary.check_spelled()?;
+        let ids = self.ids(&self.model.start())?;
         Ok(ids.into_iter().map(|id| vocabulary.token(id)).collect())
     }
 
@@ -164,6 +165,7 @@ impl<'m, T: Token + ?Sized, F: Float, M: LanguageModel<T, F>, R: Rng> Sampler<'m
         T: Word,
     {
         let vocabulary = self.model.vocabulary();
+        vocabulary.check_spelled()?;
         let (tokens, ids) = vocabulary.cut_prefix(prompt)?;
         let drawn = self.ids(&self.model.state_after(&ids))?;
         let given = tokens.into_iter().map(Into::into);

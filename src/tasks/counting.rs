@@ -12,6 +12,7 @@ use crate::engine::trie::check_order;
 use crate::error::{Error, Result};
 use crate::formats::container::Kind;
 use crate::io::content::Content;
+use crate::io::format::Format;
 use crate::io::input::Input;
 use crate::io::output::{Existing, Output};
 use crate::io::weighting::LineWeights;
@@ -89,8 +90,8 @@ impl Counting {
         format: CountFormat,
     ) -> Result<()> {
         let output = output.into();
-        if output.is_arpa() && !output.is_stdout() {
-            let problem = "counts are not an ARPA model; use train, or another name";
+        if output.model_format() != Format::Native && !output.is_stdout() {
+            let problem = "counts are not an ARPA or KenLM model; use train, or another name";
             return Err(Error::file(output.name(), problem));
         }
         let existing = Arc::new(output.existing());

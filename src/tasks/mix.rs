@@ -38,7 +38,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     ///
     /// # Errors
     /// Unless there is a weight for each model and they sum to one, or if the models have
-    /// different tokenizers, or one is MLE or damaged.
+    /// different ways of cutting text, or one is MLE or damaged.
     pub fn mix(models: &[&Self], weights: &[f64]) -> Result<Estimate<T, F>> {
         let weights = checked_weights(weights, models.len())?;
         models.iter().try_for_each(|model| require_backoff(&model.origin, "mix"))?;
@@ -50,7 +50,9 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             models.iter().zip(weights).filter(|(_, weight)| *weight > 0.0).unzip();
         let vocabularies = Vec::from_iter(models.iter().map(|model| &*model.vocabulary));
         let (vocabulary, ids) = Vocabulary::union(&vocabularies)?;
-        let tables = Vec::from_iter(models.iter().map(|model| &*model.table));
+        let models =
+            models.iter().map(|model| model.with_native_table()).collect::<Result<Vec<_>>>()?;
+        let tables = Vec::from_iter(models.iter().filter_map(|model| model.table.native()));
         let (trie, slots) = merge(&tables, &ids, vocabulary.len())?;
 
         let linked = LinkedTrie::new(&trie)?;
@@ -62,13 +64,16 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             sums.add(&linked, weight, table, slot_of)?;
         }
         drop(slots);
+        let tokenizer = vocabulary.tokenizer();
+        let differs = models.iter().any(|model| model.vocabulary.tokenizer() != tokenizer);
+        let notice = differs.then(|| format!("the models normalise text differently; the mix has the tokenizer that suits all their words ({tokenizer})"));
         models.iter().try_for_each(|model| model.check())?;
         Ok(Estimate {
             vocabulary: Arc::new(vocabulary),
             ln_backoffs: sums.backoffs.into_iter().map(|level| ln_averages(level).into()).collect(),
             ln_probs: logarithms(sums.probs)?,
             trie: Arc::new(trie),
-            origin: Origin { method, ..Origin::default() },
+            origin: Origin { method, notices: notice.into_iter().collect(), ..Origin::default() },
         })
     }
 }

@@ -15,6 +15,7 @@ use crate::estimate::Estimate;
 use crate::estimate::estimator::{check_settings, check_takes_fractions};
 use crate::float::Float;
 use crate::formats::arpa::write::no_arpa_form;
+use crate::io::format::Format;
 use crate::io::input::Input;
 use crate::io::output::Existing;
 use crate::model::backoff::Model;
@@ -73,7 +74,9 @@ impl Training {
         corpus: impl Into<Corpus>,
         destination: Destination<'_>,
     ) -> Result<Estimate<str, F>> {
-        if self.smoothing.method == Method::Mle && destination.output.is_arpa() {
+        if self.smoothing.method == Method::Mle
+            && destination.output.model_format() != Format::Native
+        {
             return Err(no_arpa_form());
         }
         if self
@@ -91,9 +94,9 @@ impl Training {
         let mut corpus = corpus.into();
         corpus.protect(&existing)?;
         destination.check()?;
+        self.counting.order.map(|order| destination.check_order(order)).transpose()?;
         let estimate = self.count(corpus, &existing)?.estimate_for(&destination)?;
-        destination.write(&estimate)?;
-        Ok(estimate)
+        destination.write(estimate)
     }
 
     fn count<F: Float>(self, corpus: Corpus, output: &Arc<Existing>) -> Result<Recipe<F>> {

@@ -21,7 +21,7 @@ impl Span {
     }
 }
 
-/// Tokens as spans of one buffer. Each is valid UTF-8.
+/// Tokens as spans of one buffer. Each is valid UTF-8, unless it is a [field](Self::push_fields).
 #[derive(Default)]
 pub(crate) struct Pieces {
     pub(crate) bytes: Vec<u8>,
@@ -65,12 +65,17 @@ impl Pieces {
     /// Copies `text` in, followed by spaces, and returns where it starts.
     #[inline]
     pub(crate) fn store(&mut self, text: &str) -> usize {
+        self.store_bytes(text.as_bytes())
+    }
+
+    #[inline]
+    fn store_bytes(&mut self, text: &[u8]) -> usize {
         let start = self.used;
         self.used += text.len();
         if self.bytes.len() < self.used + PADDING {
             self.bytes.resize(self.used + PADDING, 0);
         }
-        self.bytes[start..self.used].copy_from_slice(text.as_bytes());
+        self.bytes[start..self.used].copy_from_slice(text);
         self.bytes[self.used..self.used + PADDING].fill(b' ');
         start
     }
@@ -88,13 +93,31 @@ impl Pieces {
     /// Adds the runs of `text` that are not ASCII white space.
     #[inline]
     pub(crate) fn push_words(&mut self, text: &str) {
-        let first = self.store(text);
+        self.push_runs(text.as_bytes(), |lane| {
+            let control = lane - u8x16::splat(b'\t');
+            lane.simd_eq(u8x16::splat(b' ')) | control.min(u8x16::splat(4)).simd_eq(control)
+        });
+    }
+
+    /// [`Self::push_words`] for an ARPA file, where a form feed or a vertical tab is part of a word.
+    #[inline]
+    pub(crate) fn push_fields(&mut self, bytes: &[u8]) {
+        self.push_runs(bytes, |lane| {
+            let is = |byte| lane.simd_eq(u8x16::splat(byte));
+            is(b' ') | is(b'\t') | is(b'\n') | is(b'\r')
+        });
+    }
+
+    /// Adds the runs between the bytes that are `white`, of which the space must be one.
+    #[inline(always)]
+    fn push_runs(&mut self, text: &[u8], white: impl Fn(u8x16) -> u8x16) {
+        let first = self.store_bytes(text);
         // A token's start and its end are both edges between white space and the rest.
         let mut in_word = 0;
         let mut start = 0;
         for at in (first..=self.used).step_by(64) {
             let block = self.bytes[at..].first_chunk().expect("the buffer is padded");
-            let word = !white_space(block);
+            let word = !mask_of(block, &white);
             let before = word << 1 | in_word;
             let mut starts = word & !before;
             let mut ends = before & !word;
@@ -117,14 +140,9 @@ impl Pieces {
     }
 }
 
-/// One bit for each byte that [`is_white_space`](crate::io::lines::is_white_space).
-#[inline]
-fn white_space(block: &[u8; 64]) -> u64 {
-    block.as_chunks::<16>().0.iter().rev().fold(0, |mask, &lane| {
-        let lane = u8x16::from_array(lane);
-        let control = lane - u8x16::splat(b'\t');
-        let white =
-            lane.simd_eq(u8x16::splat(b' ')) | control.min(u8x16::splat(4)).simd_eq(control);
-        mask << 16 | u64::from(white.to_bitmask())
-    })
+/// One bit for each byte that is `white`.
+#[inline(always)]
+fn mask_of(block: &[u8; 64], white: impl Fn(u8x16) -> u8x16) -> u64 {
+    let lanes = block.as_chunks::<16>().0.iter().rev();
+    lanes.fold(0, |mask, &lane| mask << 16 | u64::from(white(u8x16::from_array(lane)).to_bitmask()))
 }

@@ -100,8 +100,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// Ids as a line of text. BOS and EOS are left out.
     ///
     /// # Errors
-    /// If a subword tokenizer cannot decode them.
+    /// If a subword tokenizer cannot decode them, or as for [`check_spelled`](Self::check_spelled).
     pub fn decode_text(&self, ids: &[Id]) -> Result<String> {
+        self.check_spelled()?;
         let tokens = ids.iter().filter(|&&id| id > EOS).map(|&id| self.spell(id));
         self.tokenizer.join(&tokens.collect::<Vec<_>>())
     }
@@ -131,7 +132,10 @@ impl<T: Word + ?Sized> Vocabulary<T> {
 
     #[inline]
     fn get_bytes(&self, word: &[u8]) -> Option<Id> {
-        self.index.find(self.index.key_of_bytes(word), |id| self.spelled(id) == word)
+        match &self.filed {
+            None => self.index.find(self.index.key_of_bytes(word), |id| self.spelled(id) == word),
+            Some(filed) => filed.words.find(word),
+        }
     }
 
     /// The id of a word from text, which is added if it is new. Markers are unknown words.
@@ -139,6 +143,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
         match self.get_word(word) {
             Some(id) => Ok(id),
             None if !grow || self.tokenizer.is_reserved(word) => Ok(self.unk()),
+            None if self.filed.is_some() => {
+                self.unfile().and_then(|()| self.intern_word(word, grow))
+            }
             None => self.append(self.index.key_of_bytes(word.as_bytes()), word.to_owned()),
         }
     }
@@ -146,6 +153,9 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// Replaces `ids` by the id of each span of `bytes`.
     pub(crate) fn look_up(&self, bytes: &[u8], spans: &[Span], missing: Id, ids: &mut Vec<Id>) {
         ids.clear();
+        if let Some(filed) = &self.filed {
+            return filed.words.look_up(bytes, spans, missing, ids);
+        }
         // Long words are first taken at their hash, and compared once their text has loaded.
         let mut unsure = Vec::new();
         match spans.len() {

@@ -3,9 +3,12 @@
 pub(crate) mod check;
 pub(crate) mod encode;
 pub(crate) mod encoder;
+pub(crate) mod filed;
 mod index;
 pub(crate) mod token;
-mod word_list;
+mod union;
+pub(crate) mod unk;
+pub(crate) mod word_list;
 
 use std::any::TypeId;
 use std::borrow::{Borrow, Cow};
@@ -14,8 +17,9 @@ use std::sync::{Arc, OnceLock};
 
 use castaway::cast;
 
+use self::filed::Filed;
 use self::index::{Index, Key};
-use self::token::{AsToken, BOS, EOS, Id, Spell, Token};
+use self::token::{AsToken, BOS, EOS, Id, Spell, Token, as_word};
 use crate::error::{Error, Result};
 use crate::text::markers::MARKERS;
 use crate::text::tokenizer::Tokenizer;
@@ -45,10 +49,13 @@ const UNK: Id = 2;
 pub struct Vocabulary<T: Token + ?Sized = str> {
     tokens: Vec<T::Owned>,
     index: Index,
+    /// If this is some, it has the tokens, and the two fields above are empty.
+    filed: Option<Filed<T>>,
     open: bool,
     pub(crate) bos_is_outcome: bool,
     pub(crate) has_markers: bool,
     tokenizer: Tokenizer,
+    pub(crate) unk_spelling: Option<Arc<str>>,
     heap_bytes: usize,
     /// The [`Spell::NAME`] of the tokens, if they are the spellings of another type's.
     pub(crate) spelled_type: Option<Arc<str>>,
@@ -103,6 +110,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
 
     /// The same tokens without UNK.
     pub(crate) fn into_closed(self) -> Self {
+        debug_assert!(self.filed.is_none());
         let closed = Self::of_distinct(self.tokens, false).expect("the tokens are distinct");
         Self { tokenizer: self.tokenizer, word_list: self.word_list, ..closed }
     }
@@ -127,7 +135,8 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     /// The number of ids, markers included.
     #[expect(clippy::len_without_is_empty, reason = "the markers are always there")]
     pub fn len(&self) -> usize {
-        self.first() as usize + self.tokens.len()
+        self.first() as usize
+            + self.filed.as_ref().map_or(self.tokens.len(), |filed| filed.words.len())
     }
 
     /// Whether UNK is an outcome.
@@ -159,7 +168,10 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     /// The id of `token`, if it is known.
     #[inline]
     pub fn get(&self, token: &T) -> Option<Id> {
-        self.index.find(self.index.key(token), |id| self.token(id) == Some(token))
+        match &self.filed {
+            None => self.index.find(self.index.key(token), |id| self.token(id) == Some(token)),
+            Some(filed) => filed.words.find(as_word(token)?.as_bytes()),
+        }
     }
 
     /// The id of `token`, or [`unk`](Self::unk).
@@ -171,12 +183,18 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     /// The token with this id. Markers have none.
     #[inline]
     pub fn token(&self, id: Id) -> Option<&T> {
-        self.tokens.get(id.checked_sub(self.first())? as usize).map(Borrow::borrow)
+        let place = id.checked_sub(self.first())?;
+        self.owned_tokens().get(place as usize).map(Borrow::borrow)
     }
 
     /// The tokens in id order, without the markers.
     pub fn tokens(&self) -> impl ExactSizeIterator<Item = &T> {
-        self.tokens.iter().map(Borrow::borrow)
+        self.owned_tokens().iter().map(Borrow::borrow)
+    }
+
+    #[inline]
+    fn owned_tokens(&self) -> &[T::Owned] {
+        self.filed.as_ref().map_or(&self.tokens, Filed::tokens)
     }
 
     /// A document as ids, between BOS and EOS.
@@ -237,7 +255,9 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         Self {
             tokens: Vec::with_capacity(capacity),
             index: Index::with_capacity(capacity),
+            filed: None,
             open,
+            unk_spelling: None,
             bos_is_outcome: false,
             has_markers: true,
             tokenizer,
@@ -262,6 +282,9 @@ impl<T: Token + ?Sized> Vocabulary<T> {
     /// If there would be more than [`MAX_VOCABULARY`] ids.
     #[inline]
     pub fn insert(&mut self, token: &T) -> Result<Id> {
+        if self.filed.is_some() {
+            self.unfile()?;
+        }
         let key = self.index.key(token);
         match self.index.find(key, |id| self.token(id) == Some(token)) {
             Some(id) => Ok(id),
@@ -290,6 +313,7 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         let mut subset = Self::with_capacity(0, self.open).with_tokenizer(self.tokenizer.clone());
         subset.bos_is_outcome = self.bos_is_outcome;
         subset.has_markers = self.has_markers;
+        subset.unk_spelling = self.unk_spelling.clone();
         let ids = (0..self.len() as Id).map(|id| match self.token(id) {
             Some(token) if keep(id) => subset.insert(token),
             Some(_) => Ok(self.unk()),
@@ -302,8 +326,9 @@ impl<T: Token + ?Sized> Vocabulary<T> {
 
     /// Adds the tokens of `other` if `grow`, and gives the id here of each id there.
     pub(crate) fn absorb(&mut self, other: &Self, grow: bool) -> Result<Vec<Id>> {
+        other.check_spelled()?;
         let keeps_type =
-            grow && (self.tokens.is_empty() || self.spelled_type == other.spelled_type);
+            grow && (self.tokens().len() == 0 || self.spelled_type == other.spelled_type);
         let mut ids = vec![BOS, EOS];
         ids.extend(other.open.then(|| self.unk()));
         for token in other.tokens() {
@@ -313,25 +338,6 @@ impl<T: Token + ?Sized> Vocabulary<T> {
             self.spelled_type = other.spelled_type.clone();
         }
         Ok(ids)
-    }
-
-    /// The tokens of all of `parts`, which must have one tokenizer, and the new ids of each part.
-    pub(crate) fn union(parts: &[&Self]) -> Result<(Self, Vec<Vec<Id>>)> {
-        let tokenizer =
-            &parts.first().ok_or_else(|| Error::parameter("models", "none given"))?.tokenizer;
-        if let Some(other) =
-            parts.iter().map(|part| &part.tokenizer).find(|&other| other != tokenizer)
-        {
-            return Err(Error::Incompatible(format!(
-                "the models have different tokenizers ({tokenizer}; {other}); train them with one"
-            )));
-        }
-        let mut all = Self::with_capacity(0, parts.iter().any(|part| part.open))
-            .with_tokenizer(tokenizer.clone());
-        all.bos_is_outcome = parts.iter().any(|part| part.bos_is_outcome);
-        all.has_markers = parts.iter().any(|part| part.has_markers);
-        let ids = parts.iter().map(|part| all.absorb(part, true)).collect::<Result<_>>()?;
-        Ok((all, ids))
     }
 
     /// About how much memory the vocabulary takes.
@@ -379,7 +385,9 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
 impl<T: Token + ?Sized> Clone for Vocabulary<T> {
     fn clone(&self) -> Self {
         Self {
-            tokens: self.tokens().map(T::to_owned).collect(),
+            tokens: self.tokens.iter().map(|token| T::to_owned(token.borrow())).collect(),
+            filed: self.filed.clone(),
+            unk_spelling: self.unk_spelling.clone(),
             index: self.index.clone(),
             tokenizer: self.tokenizer.clone(),
             alphabetical: OnceLock::new(),

@@ -1,5 +1,7 @@
 //! Word lists as people keep them: bare, numbered, with frequencies, or as a lexicon.
 
+use std::path::PathBuf;
+
 use foldhash::HashSet;
 
 use super::Vocabulary;
@@ -34,24 +36,40 @@ impl<T: Word + ?Sized> Vocabulary<T> {
     /// # Errors
     /// If the list cannot be read, is empty, or is a table with a line that is no row.
     pub fn from_word_list(list: impl Into<Input>, tokenizer: Tokenizer) -> Result<Self> {
-        let list = list.into();
+        Self::of_listed(&WordList::read(list.into())?, tokenizer)
+    }
+
+    pub(crate) fn of_listed(list: &WordList, tokenizer: Tokenizer) -> Result<Self> {
+        let mut vocabulary = Self::default().with_tokenizer(tokenizer.clone());
+        for word in &list.words {
+            for token in tokens_of(word, &tokenizer)? {
+                vocabulary.intern_word(&token, true)?;
+            }
+        }
+        if vocabulary.tokens.is_empty() {
+            return Err(Error::file(&list.name, "the word list is empty; list at least one word"));
+        }
+        vocabulary.word_list = Some(list.name.as_path().into());
+        Ok(vocabulary)
+    }
+}
+
+/// The words of a list, before any tokenizer has normalised them.
+pub(crate) struct WordList {
+    name: PathBuf,
+    words: Vec<String>,
+}
+
+impl WordList {
+    pub(crate) fn read(list: Input) -> Result<Self> {
         let name = list.name().to_owned();
         let mut lines = Vec::new();
         list.for_each(|line| {
             lines.push(line.to_owned());
             Ok(())
         })?;
-        let mut vocabulary = Self::default().with_tokenizer(tokenizer.clone());
-        for word in listed_words(&lines).map_err(|problem| Error::file(&name, problem))? {
-            for token in tokens_of(&word, &tokenizer)? {
-                vocabulary.intern_word(&token, true)?;
-            }
-        }
-        if vocabulary.tokens.is_empty() {
-            return Err(Error::file(name, "the word list is empty; list at least one word"));
-        }
-        vocabulary.word_list = Some(name.into());
-        Ok(vocabulary)
+        let words = listed_words(&lines).map_err(|problem| Error::file(&name, problem))?;
+        Ok(Self { name, words })
     }
 }
 

@@ -168,7 +168,10 @@ fn a_malformed_file_is_refused_with_its_cause() {
     assert_refused(read(&unigrams("-1 </s>\n0.5 a")), &["line 5", "above 0"]);
     assert_refused(read(&unigrams("-1 </s>\n-1,5 a")), &["line 5", "-1,5"]);
     assert_refused(read(&unigrams("-1 </s>\n-1 a b c")), &["line 5", "expected"]);
-    assert_refused(read(&unigrams("-1 </s>\n-1 </s>")), &["line 5", "duplicate"]);
+    assert_refused(
+        read(&unigrams("-1 </s>\n-1 a\n-2 a").replace("=2", "=3")),
+        &["line 6", "duplicate"],
+    );
     assert_refused(read(&unigrams("-1 a\n-1 b")), &["</s>"]);
     let orders = String::from_iter((1..=MAX_ORDER + 1).map(|n| format!("ngram {n}=1\n")));
     assert_refused(read(&format!("\\data\\\n{orders}")), &["limit"]);
@@ -193,6 +196,6 @@ fn a_probability_of_zero_is_still_zero_when_read_back() {
     assert_eq!(crate::support::arpa_text(&opened), text);
 
     // Another tool's −99 is the number that KenLM takes it for.
-    let foreign: Model = Model::open(Input::from_text(&text[text.find('\\').unwrap()..])).unwrap();
+    let foreign = read(text.replace("ngram 1=0", "ngram 1=").trim_end()).unwrap();
     assert!(foreign.ln_prob(["q"]).unwrap().is_finite());
 }

@@ -35,7 +35,7 @@ fn probe(file: &str) -> Vec<f64> {
 #[test]
 fn every_row_has_an_expectation_that_is_tested() {
     let tested = ["trains", "same-as-clean", "scores", "error"].map(|kind| rows(kind).len());
-    assert_eq!(tested, [5, 21, 5, 14]);
+    assert_eq!(tested, [5, 22, 8, 15]);
     assert_eq!(tested.iter().sum::<usize>(), case("expected.tsv").lines().count() - 1);
 }
 
@@ -98,6 +98,7 @@ fn bad_files_are_refused_with_the_file_the_line_and_the_cause() {
             "bad-truncated.arpa" => &["ends early", "3-grams", "\\end\\"],
             "bad-count-too-high.arpa" => &["2-grams: header says 190, found 189"],
             "bad-count-huge.arpa" => &["2-grams: header says 1000000000000000000"],
+            "bad-irstlm-intermediate.arpa" => &["IRSTLM's iARPA", "compile-lm --text=yes"],
             "bad-nan.arpa" => &["line 359", "probability is NaN"],
             "bad-duplicate.arpa" => &["line 360", "duplicate 3-gram 'the ferry leaves'"],
             "bad-word-not-in-unigrams.arpa" => &["line 291", "'walrus' is not among the unigrams"],

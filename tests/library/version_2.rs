@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `no-markers.tg` | `--no-markers --closed` |
 //! | `no-markers.arpa` | `--no-markers --order 2` |
+//! | `extras.arpa` | `--order 2 --tokenizer characters --lowercase --unk [unk]` |
 //! | `fractions.counts` | `--no-markers --file-weights 0.5` |
 //! | `cut-off.counts` | `--from-text-counts`, without the bigrams and trigrams that occur once |
 //! | `held-out.counts` | `--order 2 --hold-out` |
@@ -15,7 +16,7 @@
 use tallygram::*;
 
 use crate::common::{assert_all_near, fixture};
-use crate::support::{case, count, head, totals, written};
+use crate::support::{case, count, count_with, head, totals, written};
 
 fn first_totals(model: &Model) -> Vec<f64> {
     totals(model, &head(&case("arpa/probe.txt"), 3))
@@ -29,6 +30,16 @@ fn the_models_without_markers_open_with_their_scores() {
     assert_eq!(native.discounts().len(), 3);
     let arpa = Model::load(fixture("v2/no-markers.arpa")).unwrap();
     assert_all_near(&first_totals(&arpa), &[-5.86277, -6.261801, -9.30164], 1e-4);
+}
+
+#[test]
+fn the_arpa_file_with_settings_in_white_space_opens_with_them() {
+    let opened = Model::load(fixture("v2/extras.arpa")).unwrap();
+    let tokenizer = Tokenizer::characters().lowercase(true);
+    assert_eq!(opened.vocabulary().tokenizer(), &tokenizer);
+    assert_eq!(opened.vocabulary().unk_spelling(), "[unk]");
+    let trained = count_with(tokenizer, &case("corpus/clean.txt"), 2).model(&KneserNey::new());
+    assert_all_near(&first_totals(&opened), &first_totals(&trained.unwrap()), 1e-4);
 }
 
 #[test]

@@ -2,12 +2,13 @@
 
 use std::f64::consts::LN_10;
 
-use super::ZERO;
 use super::outline::{SectionReader, Title};
+use super::repairs::REMEDY;
 use crate::engine::runtime::pipeline;
+use crate::engine::trie::{MAX_NGRAMS, too_many};
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
-use crate::io::lines::lines;
+use crate::io::lines::byte_lines;
 use crate::io::reader::{Source, TextChunk};
 use crate::text::pieces::Pieces;
 use crate::vocabulary::token::Id;
@@ -52,7 +53,7 @@ impl LineNumbers {
     }
 }
 
-impl SectionReader {
+impl SectionReader<'_> {
     /// Parses the section of `n`-grams in parallel, passing each batch to `work`, and then in
     /// order to `commit`. There must be `expected` of them.
     pub(super) fn entries<F: Float>(
@@ -64,7 +65,7 @@ impl SectionReader {
     ) -> Result<()> {
         let source = self.reader.source.clone();
         let mut found = 0;
-        let has_zeros = self.has_zeros;
+        let most = if self.repairs.is_some() { MAX_NGRAMS } else { expected };
         let fault = |problem: String| Error::file(&*source.name, problem);
         let early = || fault(format!("it ends early, inside the {n}-grams, with no \\end\\"));
         if self.next == Some(Title::Grams(n)) {
@@ -76,36 +77,40 @@ impl SectionReader {
                     }
                     filled => Ok(filled),
                 },
-                |entries| entries.parse(n, &source, has_zeros).and_then(|()| work(entries)),
+                |entries| entries.parse(n, &source).and_then(|()| work(entries)),
                 |entries| {
                     found += entries.lines.len();
                     // Past the header's count the file is refused, and only the total is wanted.
-                    if found <= expected { commit(entries) } else { Ok(()) }
+                    if found <= most { commit(entries) } else { Ok(()) }
                 },
             )?;
         }
-        match self.next {
-            None => Err(early()),
-            _ if found != expected => {
-                Err(fault(format!("{n}-grams: header says {expected}, found {found}")))
+        let miscount = format!("{n}-grams: header says {expected}, found {found}");
+        match (self.next, &mut self.repairs) {
+            (None, _) => Err(early()),
+            _ if found == expected => Ok(()),
+            (_, None) => Err(fault(format!("{miscount}; {REMEDY}"))),
+            _ if found > most => Err(too_many(n - 1)),
+            (_, Some(repairs)) => {
+                repairs.note(miscount);
+                Ok(())
             }
-            _ => Ok(()),
         }
     }
 }
 
 impl<F: Float> Entries<F> {
-    fn parse(&mut self, n: usize, source: &Source, has_zeros: bool) -> Result<()> {
+    fn parse(&mut self, n: usize, source: &Source) -> Result<()> {
         let Self { chunk, words, lines: numbers, weights, .. } = self;
         words.clear();
         numbers.clear();
         weights.clear();
-        let text = chunk.text(source)?;
-        words.push_words(text);
+        let text = chunk.text_bytes(source)?;
+        words.push_fields(text);
         let mut line_end = 0;
         let mut next = 0;
         let mut kept = 0;
-        for (line, number) in lines(text).zip(chunk.first_line..) {
+        for (line, number) in byte_lines(text).zip(chunk.first_line..) {
             line_end += line.len();
             let first = next;
             next += words.spans[first..]
@@ -114,20 +119,21 @@ impl<F: Float> Entries<F> {
                 .count();
             let refuse = |problem: String| Error::line(&*source.name, number, problem);
             let log10 = |at: usize, what: &str| match fast_float2::parse::<f64, _>(words.get(at)) {
-                Ok(ZERO) if has_zeros => Ok(f64::NEG_INFINITY),
                 Ok(value) if value < 1e30 => Ok(value),
                 Ok(value) if value.is_nan() => Err(refuse(format!("{what} is NaN"))),
                 _ => Err(refuse(format!(
                     "{what} '{}' is not a usable number",
-                    excerpt(words.text(at))
+                    excerpt(&String::from_utf8_lossy(words.get(at)))
                 ))),
             };
             let backoff = match next - first {
                 0 => continue,
+                // A page break.
+                1 if line.trim_ascii().is_empty() => continue,
                 fields if fields == n + 1 => 0.0,
                 fields if fields == n + 2 => log10(first + n + 1, "back-off")?,
                 _ => {
-                    let line = excerpt(line.trim());
+                    let line = excerpt(String::from_utf8_lossy(line).trim());
                     let wanted = format!("a probability, {n} word(s) and an optional back-off");
                     return Err(refuse(format!("expected {wanted}, found '{line}'")));
                 }

@@ -1,5 +1,7 @@
 //! Sorting the entries of one section into a level.
 
+use rayon::prelude::*;
+
 use super::entries::Entries;
 use crate::engine::runtime::column::{Column, ColumnBuilder};
 use crate::engine::runtime::join::histogram;
@@ -70,6 +72,16 @@ impl<F: Float> Section<F> {
             .extend(entries.parents.iter().map(|&at| if at == ABSENT { rows as u32 } else { at }));
         let words = entries.ids.chunks_exact(n).map(|ngram| ngram[n - 1]);
         self.records.extend(words.zip(entries.weights.iter().copied()));
+    }
+
+    /// Leaves out each entry that repeats an earlier one, and returns how many do.
+    pub(super) fn drop_repeats(&mut self, rows: usize) -> usize {
+        let key = |place: usize| [self.parents[place], self.records[place].0, place as u32];
+        let mut keys =
+            Vec::from_iter((0..self.parents.len()).map(key).filter(|key| key[0] != rows as u32));
+        keys.par_sort_unstable();
+        let repeats = keys.array_windows().filter(|[a, b]| a[..2] == b[..2]);
+        repeats.map(|[_, repeat]| self.parents[repeat[2] as usize] = rows as u32).count()
     }
 
     /// Empties the section into a level, with its probabilities and, unless it is the `top`, its

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LOG10_E;
 
-use super::{COMMENT, Extras};
+use super::extras::Extras;
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
 use crate::float::Float;
@@ -14,8 +14,8 @@ use crate::vocabulary::token::Spell;
 /// Why a model whose unseen contexts are undefined is not written as ARPA.
 pub(crate) fn no_arpa_form() -> Error {
     Error::Incompatible(
-        "an MLE model has no ARPA form, because ARPA cannot say that a context is undefined; \
-         write a native file (any name not ending in .arpa) or choose another smoother"
+        "an MLE model has no ARPA form, because ARPA and KenLM cannot say that a context is undefined; \
+         write a native file (such as NAME.tg) or choose another smoother"
             .into(),
     )
 }
@@ -29,9 +29,10 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
         if self.origin.seen_contexts_only {
             return Err(no_arpa_form());
         }
-        let spellings = Spellings::new(&self.vocabulary);
+        let spellings = Spellings::of_model(&self.vocabulary);
+        let extras = self.extras(spellings.escaped)?;
         output.into().write(Content::Arpa, |sink| {
-            sink.put(self.header(spellings.escaped, self.has_zeros()?).as_bytes())?;
+            sink.put(self.header(extras.is_some()).as_bytes())?;
             for (level, ln_probs) in self.ln_probs.iter().enumerate() {
                 let ln_probs = &ln_probs[..];
                 let ln_backoffs = self.ln_backoffs.get(level).map(|c| &c[..]);
@@ -50,12 +51,9 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                                 write_log10(line, ln_probs[index]);
                                 line.put(b"\t");
                                 line.ngram();
-                                if ln_backoffs.is_some() || level == 0 {
+                                if let Some(ln_backoffs) = ln_backoffs {
                                     line.put(b"\t");
-                                    write_log10(
-                                        line,
-                                        ln_backoffs.map_or(F::zero(), |all| all[index]),
-                                    );
+                                    write_log10(line, ln_backoffs[index]);
                                 }
                                 line.put(b"\n");
                             },
@@ -66,7 +64,8 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                 )?;
             }
             self.trie.check()?;
-            sink.put(b"\n\\end\\\n")
+            sink.put(b"\n\\end\\\n")?;
+            extras.map_or(Ok(()), |extras| sink.put(&extras.to_white_space()))
         })
     }
 
@@ -93,22 +92,19 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
         Ok(has_zeros)
     }
 
-    fn header(&self, escaped: bool, zeros: bool) -> String {
-        let extras = Extras { settings: self.vocabulary.settings(), escaped, zeros };
-        let mut header = String::new();
-        if extras != Extras::default() {
-            let json = serde_json::to_string(&extras).expect("the extras are plain data");
-            // A subword tokenizer is megabytes long, and other readers have line limits.
-            let mut rest = json.as_str();
-            while !rest.is_empty() {
-                let line;
-                (line, rest) = rest.split_at(rest.floor_char_boundary(1000));
-                header += &format!("{COMMENT}{line}|\n");
-            }
-        }
-        header += "\\data\\\n";
+    /// `None` if plain ARPA says all.
+    fn extras(&self, escaped: bool) -> Result<Option<Extras>> {
+        let mut settings = self.vocabulary.settings();
+        settings.unk.take_if(|unk| unk == "<UNK>");
+        let extras = Extras { settings, escaped, zeros: self.has_zeros()? };
+        Ok(Some(extras).filter(|extras| *extras != Extras::default()))
+    }
+
+    fn header(&self, has_extras: bool) -> String {
+        let mut header = String::from("\\data\\\n");
         for (count, n) in self.ngrams().into_iter().zip(1..) {
-            header += &format!("ngram {n}={count}\n");
+            let announcement = if has_extras && n == 1 { "0" } else { "" };
+            header += &format!("ngram {n}={announcement}{count}\n");
         }
         header
     }

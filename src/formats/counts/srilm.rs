@@ -24,7 +24,7 @@ impl<T: Spell + ?Sized> Counts<T> {
     /// If a token has white space or looks like a marker, or the [`Output`] fails or is refused.
     pub fn write_text<'a>(&self, output: impl Into<Output<'a>>) -> Result<()> {
         let trie = &self.run.trie;
-        let spellings = Spellings::new(&self.vocabulary);
+        let spellings = Spellings::of_counts(&self.vocabulary);
         if spellings.escaped {
             let problem = "text counts cannot hold tokens that have white space or look like \
                            markers; write a count shard";
