@@ -4,6 +4,7 @@
 //! absent. KenLM is tried if `KENLM_BIN` names the folder of its programs.
 
 use std::env;
+use std::f64::consts::LOG10_E;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +12,7 @@ use std::process::Command;
 use tallygram::*;
 
 use crate::common::{Folder, assert_all_near, assert_near, sample_parts};
-use crate::support::{Method, count, perplexity, totals, train};
+use crate::support::{Method, assert_refused, count, count_with, perplexity, totals, train};
 
 /// Writes past the test harness, which would hide the reason.
 fn skip(reason: &str) {
@@ -115,15 +116,63 @@ fn sphinx_loads_our_arpa_and_we_read_what_it_writes_back() {
 }
 
 #[test]
-fn kenlm_gives_our_scores_from_our_arpa() {
+fn sphinx_and_irstlm_pass_over_our_settings_and_their_binaries_are_refused_by_name() {
+    let Some((convert, compile_lm)) = installed("sphinx_lm_convert").zip(installed("compile-lm"))
+    else {
+        return;
+    };
+    let folder = Folder::new();
+    let counts = count_with(Tokenizer::characters().lowercase(true), &sample_parts().0, 3);
+    let model: Model = Method::KneserNey.model(&counts);
+    model.save(folder.path("ours.arpa")).unwrap();
+    run(&convert, &folder, "-i ours.arpa -o sphinx.arpa -ofmt arpa");
+    run(&compile_lm, &folder, "ours.arpa --text=yes irstlm.arpa");
+    for name in ["sphinx.arpa", "irstlm.arpa"] {
+        let theirs = Model::load(folder.path(name)).unwrap();
+        assert_all_near(&totals(&theirs, "t h e %20 e n d"), &totals(&model, "The end"), 0.005);
+    }
+    run(&convert, &folder, "-i ours.arpa -o sphinx.bin -ofmt bin");
+    run(&compile_lm, &folder, "ours.arpa irstlm.blm");
+    assert_refused(Model::load(folder.path("sphinx.bin")), &["Sphinx binary"]);
+    assert_refused(Model::load(folder.path("irstlm.blm")), &["IRSTLM binary"]);
+}
+
+#[test]
+fn kenlm_gives_our_scores_from_our_files_and_we_give_its_scores_from_its_binaries() {
     let Some(programs) = env::var_os("KENLM_BIN") else { return skip("KENLM_BIN is not set") };
+    let [query, build] = ["query", "build_binary"].map(|name| Path::new(&programs).join(name));
     let folder = Folder::new();
     let (text, test) = sample_parts();
     folder.write("stdin", &test);
+    let their_totals = |arguments: &str| {
+        figures(&run(&query, &folder, &format!("-v sentence {arguments}")), "Total: ")
+    };
     let add_one = Method::AddAlpha.model(&count(&text, 3));
-    for model in models().into_iter().chain([train(&text, 5), add_one]) {
-        model.save(folder.path("ours.arpa")).unwrap();
-        let printed = run(&Path::new(&programs).join("query"), &folder, "-v sentence ours.arpa");
-        assert_all_near(&figures(&printed, "Total: "), &totals(&model, &test), 1e-4);
+    let lowering =
+        Method::KneserNey.model(&count_with(Tokenizer::whitespace().lowercase(true), &text, 3));
+    for model in models().into_iter().chain([train(&text, 2), train(&text, 6), add_one, lowering]) {
+        for format in [Format::KenlmTrie, Format::Kenlm, Format::Arpa] {
+            model.save(Output::from(folder.path("ours")).format(format)).unwrap();
+            assert_all_near(&their_totals("ours"), &totals(&model, &test), 1e-4);
+        }
+        let fragment =
+            |line: &str| WithoutMarkers(&model).ln_prob(line.split(' ')).unwrap() * LOG10_E;
+        assert_all_near(
+            &their_totals("-n ours"),
+            &Vec::from_iter(test.lines().map(fragment)),
+            1e-4,
+        );
+        for kind in [
+            "probing",
+            "-p 3 -v probing",
+            "trie",
+            "-q 6 -b 5 trie",
+            "-a 9 trie",
+            "-q 8 -a 64 -v trie",
+        ] {
+            run(&build, &folder, &format!("{kind} ours theirs"));
+            let theirs = Model::load(folder.path("theirs")).unwrap();
+            assert_all_near(&totals(&theirs, &test), &their_totals("theirs"), 1e-4);
+        }
     }
 }
