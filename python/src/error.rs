@@ -19,7 +19,7 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 27] = [
+const KEYWORDS: [(&str, &str); 30] = [
     ("--alpha", "alpha="),
     ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
@@ -40,13 +40,16 @@ const KEYWORDS: [(&str, &str); 27] = [
     ("--parameters", "parameters="),
     ("--plain-text", "plain_text=True"),
     ("--prune", "prune="),
+    ("--repair", "repair=True"),
     ("--save-parameters", "save_parameters="),
     ("--smoother", "smoother="),
     ("--test-ratio", "test_ratio="),
     ("--tokenizer", "tokenizer="),
     ("--tune", "tune="),
+    ("--unk", "unk="),
     ("--weight-field", "weight_field="),
     ("--weights", "weights="),
+    ("--words", "words="),
 ];
 
 fn with_keywords(message: String) -> String {

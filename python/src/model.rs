@@ -6,10 +6,9 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 use tallygram::inspect::Explanation;
-use tallygram::tasks::Destination;
+use tallygram::tasks::{Destination, Opening};
 use tallygram::{
-    AnyModel, Error, Float, LanguageModel, Metrics, Output, Prune, Sampler, Vocabulary,
-    WithoutMarkers,
+    AnyModel, EOS, Error, Float, LanguageModel, Metrics, Prune, Sampler, Vocabulary, WithoutMarkers,
 };
 
 use crate::error::{OrRaise, invalid};
@@ -67,22 +66,36 @@ impl Model {
     }
 }
 
-/// Map a native model file or read an ARPA file, which may be compressed.
+/// Map a native file or a KenLM binary, or read an ARPA file, which may be compressed.
 ///
 /// `lazy` skips verifying a native file, so that only the pages that queries touch are read.
-/// `encoding` is that of an ARPA file.
+/// `encoding` is that of a model that is not UTF-8. `words` lists the words of a KenLM binary that
+/// was built without them. `repair` mends a broken ARPA file, and tells how in `Model.notices`.
 #[pyfunction]
-#[pyo3(signature = (path, *, lazy = false, encoding = None, threads = None))]
+#[pyo3(signature = (
+    path, *, lazy = false, encoding = None, words = None, repair = false, threads = None
+))]
 pub(crate) fn load(
     py: Python<'_>,
     path: PathBuf,
     lazy: bool,
     encoding: Option<String>,
+    words: Option<Source>,
+    repair: bool,
     threads: Option<usize>,
 ) -> PyResult<Model> {
+    let job = Job::new(py, threads);
+    let is_plain = encoding.is_none() && words.is_none() && !repair;
     let input = Reading { encoding, ..Reading::default() }.file(path).or_raise()?;
-    let (inner, backing) = Job::new(py, threads).run(move || stored::open(input, lazy))?;
+    let words = words.map(|list| list.corpus(&job, &Reading::default())).transpose()?;
+    let opening = Opening { lazy, repair, words, restrict_to: None };
+    let (inner, backing) = job.run(move || stored::open(input, opening, is_plain))?;
     Ok(Model { inner, backing })
+}
+
+/// `load` with no option but `lazy`.
+pub(crate) fn load_plain(py: Python<'_>, path: PathBuf, lazy: bool) -> PyResult<Model> {
+    load(py, path, lazy, None, None, false, None)
 }
 
 /// Unpickle a model that was pickled as a reference to its file.
@@ -93,7 +106,7 @@ pub(crate) fn reopen(
     fingerprint: Fingerprint,
     lazy: bool,
 ) -> PyResult<Model> {
-    let model = load(py, path.clone(), lazy, None, None)?;
+    let model = load_plain(py, path.clone(), lazy)?;
     if model.backing.as_ref().is_none_or(|backing| backing.fingerprint != fingerprint) {
         let problem = "it has changed since the model was pickled; restore it, or load it anew";
         return Err(Error::Format { path, line: None, problem: problem.into() }).or_raise();
@@ -161,11 +174,13 @@ impl Model {
 
     /// A new list of the known tokens, without `<s>`, `</s>` and `<unk>`.
     pub(crate) fn vocabulary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        self.words().check_spelled().or_raise()?;
         PyList::new(py, self.words().tokens())
     }
 
     fn __contains__(&self, token: &str) -> bool {
-        self.words().token(self.words().shown_id(token)).is_some()
+        let id = self.words().shown_id(token);
+        id > EOS && id != self.words().unk()
     }
 
     /// The tokens of `text`, as the model cuts it.
@@ -188,9 +203,9 @@ impl Model {
                 format!("{token:?} is not one token; give the token first, and then its context"),
             ));
         }
-        let context = Vec::from_iter(context.ids(words)?.into_iter().map(|id| words.spell(id)));
+        let context = context.ids(words)?;
         with_model!(&self.inner, |model| {
-            let prob = model.prob(&context, words.spell(id));
+            let prob = model.step(&model.state_within(&context), id).0.prob();
             model.check().or_raise().map(|()| prob.map_or(f64::NAN, Float::as_f64))
         })
     }
@@ -391,23 +406,45 @@ impl Model {
         pruned.map(Self::from)
     }
 
-    /// Write ARPA if the name ends in `.arpa` or `.arpa.gz`, and otherwise a native file.
+    /// The model of just those of its tokens that are in `words`, normalised again. That is the
+    /// path of a word list or a lexicon, or an iterable of words.
+    #[pyo3(signature = (words, *, threads = None))]
+    fn restrict(&self, py: Python<'_>, words: Source, threads: Option<usize>) -> PyResult<Self> {
+        let job = Job::new(py, threads);
+        let list = words.corpus(&job, &Reading::default())?;
+        let model = self.inner.clone();
+        let restricted = job.run(move || {
+            with_model!(&model, |model| model.restrict_to(list)?.into_model().map(Precision::erase))
+        });
+        restricted.map(Self::from)
+    }
+
+    /// Write ARPA if the name ends in `.arpa` or `.lm` (and perhaps `.gz`), a KenLM binary if it ends
+    /// in `.klm` or `.binary`, and otherwise a native file. `format` overrides the name.
     ///
-    /// `compact` makes a native file about a third the size, with quantised weights. `force`
-    /// replaces a file that is not a model, or is read-only.
-    #[pyo3(signature = (path, *, compact = false, force = false, threads = None))]
+    /// `unk` is how ARPA spells the unknown word. `compact` makes a native file about a third the
+    /// size, with quantised weights. `force` replaces a file that is not a model, or is read-only.
+    /// A word or a setting that other programs will misread gives a `UserWarning`.
+    #[pyo3(signature = (
+        path, *, format = None, unk = None, compact = false, force = false, threads = None
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
     fn save(
         &self,
         py: Python<'_>,
         path: PathBuf,
+        format: Option<&str>,
+        unk: Option<String>,
         compact: bool,
         force: bool,
         threads: Option<usize>,
     ) -> PyResult<()> {
-        let destination = Destination::new(Output::from(path).force(force)).compact(compact);
+        let destination = stored::destination(path, format, unk, compact, force).or_raise()?;
         let model = self.inner.clone();
-        Job::new(py, threads)
-            .run(move || with_model!(&model, |model| destination.write_model(model)))
+        let notices = Job::new(py, threads)
+            .run(move || with_model!(&model, |model| destination.write_model(model)))?;
+        let warn = py.import("warnings")?.getattr("warn")?;
+        notices.iter().try_for_each(|notice| warn.call1((notice,)).map(drop))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

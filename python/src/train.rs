@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tallygram::tasks::{Corpus, Destination, Method, Training};
-use tallygram::{AnyModel, Output};
+use tallygram::AnyModel;
+use tallygram::tasks::{Corpus, Method, Training};
 
+use crate::error::OrRaise;
 use crate::job::Job;
 use crate::model::Model;
 use crate::options::Options;
 use crate::source::Source;
+use crate::stored;
 
 /// What `train` and `train_to_file` are given.
 struct Call<'py> {
@@ -59,19 +61,22 @@ pub(crate) fn train<'py>(
 
 /// `train` and `Model.save` in one, without ever holding the model in memory.
 ///
-/// Returns what the smoother had to report, as in `Model.notices`.
+/// Returns what the smoother had to report, and what `save` would warn of.
 #[pyfunction]
-#[pyo3(signature = (source, output, *, compact = false, force = false, **options))]
+#[pyo3(signature = (source, output, *, format = None, unk = None, compact = false, force = false, **options))]
+#[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
 pub(crate) fn train_to_file<'py>(
     py: Python<'py>,
     source: Source,
     output: PathBuf,
+    format: Option<&str>,
+    unk: Option<String>,
     compact: bool,
     force: bool,
     options: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Vec<String>> {
     let Call { job, corpus, training, is_double } = Call::new(py, source, options)?;
-    let destination = Destination::new(Output::from(output).force(force)).compact(compact);
+    let destination = stored::destination(output, format, unk, compact, force).or_raise()?;
     job.run(move || match is_double {
         true => Ok(training.write::<f64>(corpus, destination)?.notices().to_vec()),
         false => Ok(training.write::<f32>(corpus, destination)?.notices().to_vec()),

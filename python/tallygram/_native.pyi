@@ -6,6 +6,7 @@ from typing_extensions import disjoint_base
 from ._types import (
     CountOptions,
     EstimateOptions,
+    Format,
     Metrics,
     SmoothingOptions,
     Source,
@@ -108,10 +109,13 @@ class Model:
         threshold: float | None = None,
         threads: int | None = None,
     ) -> Model: ...
+    def restrict(self, words: Source, *, threads: int | None = None) -> Model: ...
     def save(
         self,
         path: StrPath,
         *,
+        format: Format | None = None,
+        unk: str | None = None,
         compact: bool = False,
         force: bool = False,
         threads: int | None = None,
@@ -141,13 +145,21 @@ class Counts:
     def save(self, path: StrPath, *, force: bool = False) -> None: ...
 
 def load(
-    path: StrPath, *, lazy: bool = False, encoding: str | None = None, threads: int | None = None
+    path: StrPath,
+    *,
+    lazy: bool = False,
+    encoding: str | None = None,
+    words: Source | None = None,
+    repair: bool = False,
+    threads: int | None = None,
 ) -> Model: ...
 def train(source: Source, **options: Unpack[TrainOptions]) -> Model: ...
 def train_to_file(
     source: Source,
     output: StrPath,
     *,
+    format: Format | None = None,
+    unk: str | None = None,
     compact: bool = False,
     force: bool = False,
     **options: Unpack[TrainOptions],

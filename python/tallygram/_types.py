@@ -13,6 +13,8 @@ Where the source is counted, an item may come in a pair with its weight.
 Tokens: TypeAlias = str | Sequence[str]
 """A sequence of tokens, or a string that the tokenizer cuts."""
 
+Format: TypeAlias = Literal["arpa", "native", "kenlm", "kenlm-trie"]
+
 Smoother: TypeAlias = Literal[
     "kneser-ney",
     "fitted",

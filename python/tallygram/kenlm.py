@@ -1,6 +1,7 @@
 """A stand-in for the `kenlm` module: `import tallygram.kenlm as kenlm`.
 
-It reads ARPA files and tallygram's native files, but not KenLM's binary files.
+It reads ARPA files, KenLM's binaries and tallygram's native files. After
+`python -m tallygram.kenlm install`, `import kenlm` gives it in every process of the environment.
 """
 
 import sys
@@ -63,3 +64,25 @@ def register() -> None:
             "kenlm is imported already; call tallygram.kenlm.register() before importing it "
             "or any library that uses it"
         )
+
+
+def _main() -> None:
+    import argparse
+
+    from . import _stand_in
+
+    parser = argparse.ArgumentParser(
+        prog="python -m tallygram.kenlm",
+        description="Make `import kenlm` give tallygram's stand-in in this environment.",
+        epilog="'pip uninstall kenlm' undoes it.",
+    )
+    parser.add_argument("action", choices=["install"])
+    parser.parse_args()
+    try:
+        print(f"installed the stand-in for kenlm in {_stand_in.install()}")
+    except OSError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    _main()

@@ -19,7 +19,7 @@ from pyspark.sql.types import DoubleType, StringType
 
 from . import _native
 from ._native import Model
-from ._types import CountOptions, StrPath, TrainOptions
+from ._types import CountOptions, Format, StrPath, TrainOptions
 
 __all__ = ["train", "train_to_file", "with_perplexity"]
 
@@ -53,6 +53,8 @@ def train_to_file(
     output: StrPath,
     *,
     shared_dir: StrPath,
+    format: Format | None = None,
+    unk: str | None = None,
     compact: bool = False,
     force: bool = False,
     task_memory: int = _TASK_MEMORY,
@@ -61,7 +63,9 @@ def train_to_file(
 ) -> list[str]:
     """`train`, but write the model as `tallygram.train_to_file` does, within `memory`."""
     with _shards(frame, column, shared_dir, task_memory, fan_in, options) as (shards, options):
-        return _native.train_to_file(shards, output, compact=compact, force=force, **options)
+        return _native.train_to_file(
+            shards, output, format=format, unk=unk, compact=compact, force=force, **options
+        )
 
 
 def with_perplexity(
@@ -69,8 +73,8 @@ def with_perplexity(
 ) -> DataFrame:
     """Add the column `name`, with `Model.perplexity` of each string in `column`.
 
-    It is null where the text is null or blank, or the figure is undefined. A model from a native
-    file is mapped from the same path on every executor; any other is sent to them whole.
+    It is null where the text is null or blank, or the figure is undefined. A native file or a
+    KenLM binary is mapped from the same path on every executor; any other is sent to them whole.
     """
     texts = _strings(frame, column)
     if isinstance(model, str | PathLike):

@@ -51,6 +51,13 @@ def arpa(model, native):
 
 
 @pytest.fixture(scope="session")
+def binary(model, native):
+    path = native.with_suffix(".binary")
+    model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """A cluster of two executor processes, on the loopback address."""
     from pyspark.sql import SparkSession

@@ -55,7 +55,7 @@ def test_a_file_of_the_wrong_kind_is_named(corpus, native, tmp_path):
         ({"memory": 5}, ValueError, "memory"),
         ({"threads": 0}, ValueError, "threads"),
         ({"smoother": "mle"}, ValueError, "ARPA"),
-        ({"compact": True}, ValueError, "arpa"),
+        ({"compact": True}, ValueError, "ARPA has no compact form"),
     ],
 )
 def test_bad_options_fail_before_any_counting(tmp_path, options, error, message):

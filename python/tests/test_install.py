@@ -20,6 +20,19 @@ print(tallygram.train(sys.argv[1]).score("the river"))
 print(tallygram.kenlm.Model("model.tg").score("the river"))
 """
 
+SPAWNING = """
+import importlib.metadata, multiprocessing
+import kenlm
+
+def score(text):
+    return kenlm.__name__, kenlm.Model("model.klm").score(text)
+
+if __name__ == "__main__":
+    assert "kenlm" in [each.metadata["Name"] for each in importlib.metadata.distributions()]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(*pool.apply(score, ["the river"]))
+"""
+
 
 def check_install(requirement, corpus, folder):
     def run(*command):
@@ -32,6 +45,22 @@ def check_install(requirement, corpus, folder):
     run(program, "train", corpus, "-o", "model.tg")
     scores = [float(score) for score in run(python, "-c", SCRIPT, corpus).split()]
     assert scores == [tallygram.train(corpus).score("the river")] * 2
+
+    run(program, "convert", "model.tg", "-o", "model.klm")
+    (folder / "spawning.py").write_text(SPAWNING)
+    for _ in range(2):
+        run(python, "-m", "tallygram.kenlm", "install")
+    module, score = run(python, "spawning.py").split()
+    assert (module, float(score)) == ("tallygram.kenlm", pytest.approx(scores[0]))
+    run(sys.executable, "-m", "pip", "--python", python, "uninstall", "--yes", "kenlm")
+    assert not list(folder.glob("env/lib/*/site-packages/kenlm*"))
+
+
+def test_the_stand_in_does_not_replace_the_real_module():
+    command = [sys.executable, "-m", "tallygram.kenlm", "install"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "pip uninstall kenlm" in done.stderr
 
 
 def test_a_wheel_trains_and_scores(root, corpus, tmp_path):

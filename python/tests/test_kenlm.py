@@ -146,7 +146,7 @@ def test_registering_too_late_is_an_error():
     assert sys.modules["kenlm"] is real
 
 
-def test_pyctcdecode_gives_the_same_transcripts(arpa, native, unseen):
+def test_pyctcdecode_gives_the_same_transcripts(arpa, native, binary, unseen):
     def decode(*arguments):
         command = [sys.executable, Path(__file__).with_name("decode.py"), *arguments]
         return json.loads(subprocess.check_output(command, input=json.dumps(unseen[:20]).encode()))
@@ -154,7 +154,7 @@ def test_pyctcdecode_gives_the_same_transcripts(arpa, native, unseen):
     expected = decode("kenlm", arpa)
     assert expected["module"] == "kenlm"
     assert expected["transcripts"] != expected["without_model"]
-    for path in [arpa, native]:
+    for path in [arpa, native, binary]:
         found = decode("tallygram", path)
         assert found["module"] == "tallygram.kenlm"
         assert found["transcripts"] == found["from_pool"] == expected["transcripts"]

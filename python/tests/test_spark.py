@@ -65,6 +65,16 @@ def test_the_perplexity_column_is_the_local_figure(spark, model, unseen, source,
     assert [row.ppl for row in scored.collect()] == [*model.perplexity_batch(texts), None, None]
 
 
+def test_a_kenlm_binary_is_written_and_scored(spark, model, seen, unseen, tmp_path):
+    path = tmp_path / "model.bin"
+    options = {"order": 4, "format": "kenlm-trie", "shared_dir": tmp_path}
+    tallygram.spark.train_to_file(frame_of(spark, seen, 2), "body", path, **options)
+    assert path.read_bytes().startswith(b"mmap lm")
+    scored = tallygram.spark.with_perplexity(frame_of(spark, unseen, 2), "body", path)
+    expected = pytest.approx(model.perplexity_batch(unseen), rel=1e-5)
+    assert [row.perplexity for row in scored.collect()] == expected
+
+
 def test_a_worker_opens_the_model_once(spark, native, lines, tmp_path):
     def open_and_note():
         with (tmp_path / str(os.getpid())).open("a") as notes:
