@@ -64,6 +64,12 @@ impl Bench {
             &format!(r#"{lmplz} >model.arpa && "$K/build_binary" model.arpa model.probing"#),
         );
         self.both(
+            "text to a KenLM binary",
+            &[],
+            &format!("{TRAIN} -o model.klm"),
+            &format!(r#"{lmplz} >model.arpa && "$K/build_binary" model.arpa model.probing"#),
+        );
+        self.both(
             "convert from ARPA",
             &["model.arpa"],
             r#""$T" convert model.arpa -o model.tg"#,
@@ -88,6 +94,14 @@ impl Bench {
             r#""$T" score model.tg test5 >/dev/null"#,
             r#""$K/query" -v sentence model.probing <test5 >/dev/null"#,
         );
+        for file in ["model.probing", "model.trie"].into_iter().filter(|_| self.kenlm.is_some()) {
+            self.both(
+                &format!("eval on KenLM's {file}, one thread"),
+                &[file, "test5"],
+                &format!(r#""$T" eval {file} test5 --threads 1"#),
+                &format!(r#""$K/query" -v summary {file} <test5"#),
+            );
+        }
         self.both(
             "compare, against lmplz at orders 1 to 3",
             &[],
