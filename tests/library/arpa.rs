@@ -41,11 +41,11 @@ fn mle_has_no_arpa_form_and_leaves_no_file() {
 }
 
 #[test]
-fn entries_are_tab_separated_and_unigrams_always_have_a_back_off() {
+fn entries_are_tab_separated_and_the_top_order_has_no_back_off() {
     // Witten-Bell: a and EOS have (1 + 2/3) / 4 = 5/12, and UNK has (2/3) / 4 = 1/6.
     let model: Model = Method::WittenBell.model(&count("a", 1));
-    let expected = "\\data\\\nngram 1=4\n\n\\1-grams:\n-99\t<s>\t0\n-0.3802112\t</s>\t0\n\
-                    -0.7781513\t<unk>\t0\n-0.3802112\ta\t0\n\n\\end\\\n";
+    let expected = "\\data\\\nngram 1=4\n\n\\1-grams:\n-99\t<s>\n-0.3802112\t</s>\n\
+                    -0.7781513\t<unk>\n-0.3802112\ta\n\n\\end\\\n";
     let rounded = |text: &str| {
         let round = |field: &str| field.parse().map_or(field.into(), |n: f64| format!("{n:.5}"));
         Vec::from_iter(text.lines().map(|line| Vec::from_iter(line.split('\t').map(round))))
