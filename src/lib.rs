@@ -115,6 +115,7 @@ pub use crate::model::backoff::{Model, ToModel};
 pub use crate::model::entries::Entry;
 pub use crate::model::mixture::{Mixture, MixtureState};
 pub use crate::model::rows::BackoffRows;
+pub use crate::model::token_ids::TokenIds;
 pub use crate::model::without_markers::WithoutMarkers;
 pub use crate::sample::Sampler;
 pub use crate::smooth::{
@@ -122,8 +123,9 @@ pub use crate::smooth::{
 };
 #[doc(inline)]
 pub use crate::tasks::compare;
-pub use crate::tasks::filter::{Filter, Filtered};
+pub use crate::tasks::filter::{Buckets, Filter, Filtered, Outputs};
 pub use crate::tasks::prune::Prune;
+pub use crate::text::normalizer::Normalizer;
 pub use crate::text::split::{Parts, Split};
 pub use crate::text::tokenizer::Tokenizer;
 pub use crate::vocabulary::token::{AsToken, BOS, EOS, Id, Spell, Token, Word};

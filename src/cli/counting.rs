@@ -38,7 +38,7 @@ pub(super) struct CountingArgs {
     #[command(flatten)]
     weights: WeightArgs,
     #[command(flatten)]
-    tokenizing: TokenizingArgs,
+    pub(super) tokenizing: TokenizingArgs,
     /// Know only the words in this list; the rest are <unk>
     #[arg(long, value_name = "FILE", help_heading = "Tokens")]
     vocab: Option<PathBuf>,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::options::{DestinationArgs, ModelFile, ModelReading, UsesModel, WordArgs, decoded};
+use super::options::{
+    DestinationArgs, ModelFile, ModelReading, TokenizingArgs, UsesModel, WordArgs, decoded,
+};
 use super::paths::input;
 use super::terminal::{Terminal, figure};
 use crate::tasks::Opening;
@@ -30,13 +32,20 @@ pub(super) struct Convert {
     /// Mend wrong header counts, repeated n-grams, and missing or HTK-style markers in ARPA
     #[arg(long)]
     repair: bool,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
 }
 
 impl Convert {
     pub(super) fn run(&self, terminal: &Terminal) -> Result<()> {
         let encoding = self.words.encoding.as_deref();
         let restrict_to = self.vocab.as_deref().map(|list| input(list).into());
-        let opening = Opening { repair: self.repair, restrict_to, ..self.words.opening() };
+        let opening = Opening {
+            repair: self.repair,
+            restrict_to,
+            tokenizing: self.tokenizing.tokenizing(),
+            ..self.words.opening()
+        };
         let model = decoded(&self.model, encoding)?;
         terminal.note(&opening.convert(model, self.destination.destination())?);
         Ok(())

@@ -4,12 +4,13 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
-use super::options::{ModelFile, ModelReading, UsesModel, WordArgs};
+use super::options::{ModelFile, ModelReading, TokenizingArgs, UsesModel, WordArgs};
 use super::paths::{input, output};
 use super::score::push_number;
 use super::terminal::Terminal;
 use crate::inspect::page::visible;
 use crate::io::content::Content;
+use crate::tasks::Tokenizing;
 use crate::{Error, Float, LanguageModel, Model, Result, Sampler};
 
 /// Generate lines of text from a model
@@ -22,6 +23,8 @@ pub(super) struct Sample {
     model: ModelFile,
     #[command(flatten)]
     words: WordArgs,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
     /// One seed gives one text
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
@@ -56,6 +59,10 @@ impl UsesModel for Sample {
         (&self.model, ModelReading::Alone(&self.words))
     }
 
+    fn tokenizing(&self) -> Tokenizing {
+        self.tokenizing.tokenizing()
+    }
+
     fn run<F: Float>(&self, model: &Model<str, F>, _: &Terminal) -> Result<()> {
         let sampler = Sampler::new(model, self.seed).max_len(self.max_tokens);
         let sampler = sampler.temperature(self.temperature)?.top_p(self.top_p)?;
@@ -85,6 +92,8 @@ pub(super) struct Predict {
     model: ModelFile,
     #[command(flatten)]
     words: WordArgs,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
     /// The start of a line [default: each line of standard input]
     prefix: Option<String>,
     /// How many tokens to list
@@ -115,6 +124,10 @@ impl Predict {
 impl UsesModel for Predict {
     fn file(&self) -> (&ModelFile, ModelReading<'_>) {
         (&self.model, ModelReading::Alone(&self.words))
+    }
+
+    fn tokenizing(&self) -> Tokenizing {
+        self.tokenizing.tokenizing()
     }
 
     fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {

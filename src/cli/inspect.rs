@@ -110,7 +110,7 @@ pub(super) struct Explain {
 }
 
 /// The arguments of `explain` that a model which is trained already can use.
-const FOR_MODELS: [&str; 9] = [
+const FOR_MODELS: [&str; 13] = [
     "model",
     "text",
     "json",
@@ -120,6 +120,10 @@ const FOR_MODELS: [&str; 9] = [
     "plain_text",
     "running_text",
     "no_markers",
+    "tokenizer",
+    "lowercase",
+    "nfc",
+    "normalize",
 ];
 
 impl Explain {
@@ -134,7 +138,9 @@ impl Explain {
                 );
                 return Err(Error::file(&self.model, problem));
             }
-            match AnyModel::open(self.counting.reading.model(&self.model)?)? {
+            let tokenizing = self.counting.tokenizing.tokenizing();
+            let opening = crate::tasks::Opening { tokenizing, ..Default::default() };
+            match opening.model(self.counting.reading.model(&self.model)?)? {
                 AnyModel::Single(model) => self.explain(&model, &text)?,
                 AnyModel::Double(model) => self.explain(&model, &text)?,
             }

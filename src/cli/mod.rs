@@ -4,6 +4,7 @@
 mod compare;
 mod counting;
 mod files;
+mod filter;
 mod generate;
 mod inspect;
 mod options;
@@ -53,7 +54,7 @@ enum Command {
     Train(train::Train),
     Eval(score::Eval),
     Score(score::Score),
-    Filter(score::Filter),
+    Filter(filter::Filter),
     Sample(generate::Sample),
     Predict(generate::Predict),
     Compare(compare::Compare),

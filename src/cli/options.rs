@@ -7,7 +7,7 @@ use clap::Args;
 use super::paths::{input, output};
 use super::terminal::Terminal;
 use crate::tasks::{Corpus, Destination, Opening, Tokenizing};
-use crate::{AnyModel, Float, Format, Input, Model, Output, Result};
+use crate::{AnyModel, Float, Format, Input, Model, Normalizer, Output, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading text")]
@@ -15,7 +15,7 @@ pub(super) struct Reading {
     /// The encoding of the text, and of a model that is not UTF-8, such as latin1 [default: UTF-8, or UTF-16 by its byte-order mark]
     #[arg(long, value_name = "LABEL")]
     encoding: Option<String>,
-    /// Read JSON Lines, with each record's text in this field
+    /// Take each record's text from this member of JSON Lines, such as doc.text, or this column of CSV, TSV or Parquet
     #[arg(long, value_name = "NAME")]
     field: Option<String>,
     /// Take each line as a document, even if the text looks like JSON, a table or counts, or has no spaces
@@ -68,7 +68,7 @@ pub(super) fn decoded(path: &Path, encoding: Option<&str>) -> Result<Input> {
 #[derive(Args)]
 #[command(next_help_heading = "Tokens")]
 pub(super) struct TokenizingArgs {
-    /// whitespace, words, characters, bytes, bpe, or the path of a tokenizer.json [default: whitespace]
+    /// whitespace, words, characters, bytes, bpe, or the path of a tokenizer.json or a SentencePiece .model [default: a model's own, or whitespace]
     #[arg(long, value_name = "KIND")]
     tokenizer: Option<String>,
     /// The number of subwords for --tokenizer bpe [default: 8000]
@@ -80,12 +80,21 @@ pub(super) struct TokenizingArgs {
     /// Bring the text to Unicode normalisation form C
     #[arg(long)]
     nfc: bool,
+    /// Normalise the text as ccnet or datatrove does; a record is then one document
+    #[arg(long, value_name = "TOOL")]
+    normalize: Option<Normalizer>,
 }
 
 impl TokenizingArgs {
     pub(super) fn tokenizing(&self) -> Tokenizing {
         let &Self { bpe_size, lowercase, nfc, .. } = self;
-        Tokenizing { name: self.tokenizer.clone(), bpe_size, lowercase, nfc }
+        Tokenizing {
+            name: self.tokenizer.clone(),
+            bpe_size,
+            lowercase,
+            nfc,
+            normalizer: self.normalize,
+        }
     }
 }
 
@@ -96,7 +105,7 @@ pub(super) struct ModelFile {
     pub(super) model: PathBuf,
     /// Skip verifying a native file, and read only the pages that are needed
     #[arg(long)]
-    lazy: bool,
+    pub(super) lazy: bool,
 }
 
 /// For a command that reads no text but needs the model's words.
@@ -134,6 +143,11 @@ pub(super) enum ModelReading<'a> {
 pub(super) trait UsesModel {
     fn file(&self) -> (&ModelFile, ModelReading<'_>);
 
+    /// How the model is to read text.
+    fn tokenizing(&self) -> Tokenizing {
+        Tokenizing::default()
+    }
+
     /// Refuses what it can before the model is read.
     fn check(&self) -> Result<()> {
         Ok(())
@@ -149,7 +163,7 @@ pub(super) fn with_model(command: &impl UsesModel, terminal: &Terminal) -> Resul
         ModelReading::WithText(reading) => (Opening::default(), &reading.encoding),
         ModelReading::Alone(words) => (words.opening(), &words.encoding),
     };
-    let opening = Opening { lazy: file.lazy, ..opening };
+    let opening = Opening { lazy: file.lazy, tokenizing: command.tokenizing(), ..opening };
     match opening.model(model_input(&file.model, encoding.as_deref())?)? {
         AnyModel::Single(model) => command.run(&model, terminal),
         AnyModel::Double(model) => command.run(&model, terminal),

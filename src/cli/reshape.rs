@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
-use super::options::{DestinationArgs, ModelFile, ModelReading, Reading, UsesModel, WordArgs};
+use super::options::{
+    DestinationArgs, ModelFile, ModelReading, Reading, TokenizingArgs, UsesModel, WordArgs,
+};
 use super::terminal::Terminal;
-use crate::tasks::{Keep, Mixing};
+use crate::tasks::{Keep, Mixing, Opening};
 use crate::{AnyModel, Float, Model, Result};
 
 /// Shrink a model by relative entropy
@@ -79,6 +81,8 @@ pub(super) struct Mix {
     tune: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
 }
 
 impl Mix {
@@ -86,7 +90,11 @@ impl Mix {
         let tune = self.reading.optional(self.tune.as_deref())?;
         let mut mixing = Mixing { weights: self.weights.clone(), tune };
         mixing.check(self.models.len(), Some(&self.destination.destination()))?;
-        let models = self.models.iter().map(|path| AnyModel::open(self.reading.model(path)?));
+        let models = self.models.iter().map(|path| {
+            let opening =
+                Opening { tokenizing: self.tokenizing.tokenizing(), ..Opening::default() };
+            opening.model(self.reading.model(path)?)
+        });
         let models = models.collect::<Result<Vec<_>>>()?;
         match models.iter().map(AnyModel::precision).max() {
             Some(64) => self.mix::<f64>(mixing, &models, terminal),

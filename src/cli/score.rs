@@ -1,19 +1,19 @@
-//! `eval`, `score` and `filter`.
+//! `eval` and `score`.
 
 use std::f64::consts::LOG10_E;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 
-use super::options::{DocumentArgs, ModelFile, ModelReading, Reading, UsesModel};
-use super::paths::{input, output};
+use super::options::{DocumentArgs, ModelFile, ModelReading, Reading, TokenizingArgs, UsesModel};
+use super::paths::output;
 use super::terminal::{Terminal, figure};
 use crate::inspect::page::visible;
 use crate::io::content::Content;
 use crate::io::prose::Purpose;
 use crate::metrics::measure::Measure;
 use crate::metrics::text::{Flush, Scored, score_records};
-use crate::tasks::Corpus;
+use crate::tasks::{Corpus, Tokenizing};
 use crate::vocabulary::token::EOS;
 use crate::{Float, LanguageModel, Metrics, Model, Result, WithoutMarkers};
 
@@ -23,7 +23,7 @@ use crate::{Float, LanguageModel, Metrics, Model, Result, WithoutMarkers};
 pub(super) struct Eval {
     #[command(flatten)]
     model: ModelFile,
-    /// Text with one document on each line
+    /// Text with one document on each line, or a folder of such files
     text: PathBuf,
     /// Print JSON, with null for a figure that is infinite or undefined
     #[arg(long)]
@@ -35,14 +35,16 @@ pub(super) struct Eval {
     reading: Reading,
     #[command(flatten)]
     documents: DocumentArgs,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
 }
 
 /// Refuses a text that is missing, or is where the answers go.
-fn check_input(reading: &Reading, text: &Path, answers: &Path) -> Result<()> {
+pub(super) fn check_input(reading: &Reading, text: &Path, answers: &Path) -> Result<()> {
     Corpus::from(reading.input(text)?).protect(&output(answers).existing().into())
 }
 
-fn warn_if_mostly_unknown<F: Float>(
+pub(super) fn warn_if_mostly_unknown<F: Float>(
     model: &Model<str, F>,
     oov: u64,
     tokens: u64,
@@ -50,9 +52,15 @@ fn warn_if_mostly_unknown<F: Float>(
 ) {
     if 2 * oov > tokens {
         let tokenizer = model.vocabulary().tokenizer();
+        let has_pieces = !tokenizer.has_subwords() && model.vocabulary().get("▁").is_some();
+        let hint = if has_pieces {
+            "; its words are pieces, so give their SentencePiece model with --tokenizer"
+        } else {
+            ""
+        };
         terminal.say(format_args!(
             "warning: most tokens ({oov} of {tokens}) are unknown; check that the text suits the \
-             model's tokenizer ({tokenizer}), and that JSON Lines has its --field"
+             model's tokenizer ({tokenizer}), and that JSON Lines has its --field{hint}"
         ));
     }
 }
@@ -60,6 +68,10 @@ fn warn_if_mostly_unknown<F: Float>(
 impl UsesModel for Eval {
     fn file(&self) -> (&ModelFile, ModelReading<'_>) {
         (&self.model, ModelReading::WithText(&self.reading))
+    }
+
+    fn tokenizing(&self) -> Tokenizing {
+        self.tokenizing.tokenizing()
     }
 
     fn check(&self) -> Result<()> {
@@ -109,6 +121,8 @@ pub(super) struct Score {
     reading: Reading,
     #[command(flatten)]
     documents: DocumentArgs,
+    #[command(flatten)]
+    tokenizing: TokenizingArgs,
 }
 
 /// Appends `value` to six decimals.
@@ -129,6 +143,10 @@ fn push_token_column<F: Float>(row: &mut String, token: &str, score: crate::Scor
 impl UsesModel for Score {
     fn file(&self) -> (&ModelFile, ModelReading<'_>) {
         (&self.model, ModelReading::WithText(&self.reading))
+    }
+
+    fn tokenizing(&self) -> Tokenizing {
+        self.tokenizing.tokenizing()
     }
 
     fn check(&self) -> Result<()> {
@@ -181,66 +199,5 @@ impl Score {
                 sink.put_now(rows.drain(..).as_str().as_bytes())
             })
         })
-    }
-}
-
-/// Keep the lines or JSON records whose perplexity is within bounds, or annotate them
-#[derive(Args)]
-#[command(group = ArgGroup::new("task").required(true).multiple(true), after_help = "Examples:
-  tallygram filter model.tg crawl.txt.gz -o clean.txt.gz --max-perplexity 500
-  tallygram filter model.tg crawl.jsonl --field text --annotate -o scored.jsonl")]
-pub(super) struct Filter {
-    #[command(flatten)]
-    model: ModelFile,
-    /// Text with one record on each line
-    input: PathBuf,
-    /// Where to write the records; compressed if the name ends in .gz, .zst, .xz or .bz2
-    #[arg(short, long, default_value = "-")]
-    pub(super) output: PathBuf,
-    /// Drop records below this perplexity
-    #[arg(long, value_name = "A", group = "task", allow_negative_numbers = true)]
-    min_perplexity: Option<f64>,
-    /// Drop records above this perplexity
-    #[arg(long, value_name = "B", group = "task", allow_negative_numbers = true)]
-    max_perplexity: Option<f64>,
-    /// Add the perplexity to each record: as a first column, or as the JSON member "perplexity"
-    #[arg(long, group = "task")]
-    annotate: bool,
-    /// The JSON member that --annotate adds [default: perplexity]
-    #[arg(long, value_name = "NAME", requires_all = ["annotate", "field"])]
-    key: Option<String>,
-    /// Replace a file that is not text, or is read-only
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl Filter {
-    fn filter(&self) -> Result<crate::Filter> {
-        let filter = crate::Filter::new(self.min_perplexity, self.max_perplexity)?;
-        let filter = filter.annotate(self.annotate);
-        Ok(self.key.as_deref().into_iter().fold(filter, crate::Filter::key))
-    }
-}
-
-impl UsesModel for Filter {
-    fn file(&self) -> (&ModelFile, ModelReading<'_>) {
-        (&self.model, ModelReading::WithText(&self.reading))
-    }
-
-    fn check(&self) -> Result<()> {
-        self.filter()?;
-        check_input(&self.reading, &self.input, &self.output)?;
-        output(&self.output).existing().keep(&input(&self.model.model))?;
-        output(&self.output).check()
-    }
-
-    fn run<F: Float>(&self, model: &Model<str, F>, terminal: &Terminal) -> Result<()> {
-        let output = output(&self.output).force(self.force);
-        let done = self.filter()?.run(model, self.reading.input(&self.input)?, output)?;
-        warn_if_mostly_unknown(model, done.oov, done.tokens, terminal);
-        terminal.say(format_args!("kept {} of {} records", done.kept, done.records));
-        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::io::input::Input;
 use crate::io::reader::{CHUNK_BYTES, Reader, TextChunk};
 use crate::io::weighting::Weighting;
+use crate::text::normalizer::Normalizer;
 use crate::text::passage::Passage;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::encoder::{Encoder, LineEnds};
@@ -90,6 +91,10 @@ impl<T: Word + ?Sized> SparseCounter<T> {
         while let Some(long) = self.read_until_long_record(&mut reader, &weighting)? {
             long.for_each_record(&reader.source, |record| {
                 let (text, weight) = weighting.split(&record, &reader.source)?;
+                let text = match self.vocabulary.tokenizer().normalizer {
+                    Some(_) => Normalizer::one_line(text),
+                    None => text.to_owned(),
+                };
                 self.read_text(Input::from_text(text).weight(weight))
             })?;
         }

@@ -4,6 +4,7 @@ use super::listing::needs_escapes;
 use super::word_bytes::original;
 use crate::error::excerpt;
 use crate::io::format::Format;
+use crate::text::normalizer::is_python_space;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::Spell;
@@ -20,8 +21,7 @@ const ARPA_CHECKS: [WordCheck; 4] = [
 
 /// White space as Python has it, other than what is percent-encoded.
 fn has_other_space(word: &str) -> bool {
-    let is_space = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
-    word.chars().any(|c| is_space(c) && !matches!(c, ' ' | '\t' | '\n' | '\r'))
+    word.chars().any(|c| is_python_space(c) && !matches!(c, ' ' | '\t' | '\n' | '\r'))
 }
 
 impl<T: Spell + ?Sized> Vocabulary<T> {
@@ -49,9 +49,9 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
     fn kenlm_cautions(&self) -> Vec<String> {
         let tokenizer = self.tokenizer();
         let mut lost = Vec::new();
-        if *tokenizer != Tokenizer::whitespace() {
+        if *tokenizer != Tokenizer::whitespace() && !tokenizer.takes_ids() {
             lost.push(format!(
-                "the tokenizer ({tokenizer}), so give it text that is cut and normalised already"
+                "the tokenizer ({tokenizer}), so name that when you score, or give it text that is cut and normalised already"
             ));
         }
         if needs_escapes(self) {

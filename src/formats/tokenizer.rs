@@ -6,13 +6,16 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::text::subword::Subword;
-use crate::text::tokenizer::{Tokenizer, Unit};
+use crate::text::tokenizer::{Definition, Tokenizer, Unit};
 
 #[derive(Serialize, Deserialize)]
 struct StoredTokenizer {
     unit: StoredUnit,
     lowercase: bool,
     nfc: bool,
+    /// From version 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    normalizer: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +27,24 @@ enum StoredUnit {
     Bytes,
     /// The text of a `tokenizer.json`.
     Subword(Arc<str>),
+    /// A SentencePiece model in base64. From version 2.
+    SentencePiece(Arc<str>),
+    /// From version 2.
+    Ids {
+        separator: Option<u32>,
+    },
+}
+
+impl Tokenizer {
+    /// Whether version 1 of the native files can hold it.
+    pub(super) fn fits_version_1(&self) -> bool {
+        let is_new = matches!(
+            self.unit,
+            Unit::Ids { .. }
+                | Unit::Subword(Subword { definition: Definition::SentencePiece(_), .. })
+        );
+        !is_new && self.normalizer.is_none()
+    }
 }
 
 impl Serialize for Tokenizer {
@@ -33,24 +54,36 @@ impl Serialize for Tokenizer {
             Unit::Words => StoredUnit::Words,
             Unit::Characters => StoredUnit::Characters,
             Unit::Bytes => StoredUnit::Bytes,
-            Unit::Subword(subword) => StoredUnit::Subword(Arc::clone(&subword.json)),
+            Unit::Subword(subword) => match subword.definition.clone() {
+                Definition::Json(json) => StoredUnit::Subword(json),
+                Definition::SentencePiece(base64) => StoredUnit::SentencePiece(base64),
+            },
+            &Unit::Ids { separator } => StoredUnit::Ids { separator },
         };
-        StoredTokenizer { unit, lowercase: self.lowercase, nfc: self.nfc }.serialize(serializer)
+        let normalizer = self.normalizer.map(|normalizer| normalizer.name().into());
+        StoredTokenizer { unit, lowercase: self.lowercase, nfc: self.nfc, normalizer }
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Tokenizer {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredTokenizer { unit, lowercase, nfc } = Deserialize::deserialize(deserializer)?;
+        let StoredTokenizer { unit, lowercase, nfc, normalizer } =
+            Deserialize::deserialize(deserializer)?;
+        let subword = |definition| Subword::parse(definition).map_err(D::Error::custom);
         let unit = match unit {
             StoredUnit::Whitespace => Unit::Whitespace,
             StoredUnit::Words => Unit::Words,
             StoredUnit::Characters => Unit::Characters,
             StoredUnit::Bytes => Unit::Bytes,
-            StoredUnit::Subword(json) => {
-                Unit::Subword(Subword::parse(json).map_err(D::Error::custom)?)
+            StoredUnit::Subword(json) => Unit::Subword(subword(Definition::Json(json))?),
+            StoredUnit::SentencePiece(base64) => {
+                Unit::Subword(subword(Definition::SentencePiece(base64))?)
             }
+            StoredUnit::Ids { separator } => Unit::Ids { separator },
         };
-        Ok(Self { unit, lowercase, nfc })
+        let normalizer =
+            normalizer.map(|name| name.parse()).transpose().map_err(D::Error::custom)?;
+        Ok(Self { unit, lowercase, nfc, normalizer })
     }
 }

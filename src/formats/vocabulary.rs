@@ -10,7 +10,7 @@ use crate::formats::container::{Container, SectionWriter};
 use crate::text::markers::UNK_MARKER;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::Spell;
+use crate::vocabulary::token::{Spell, as_id};
 
 /// Ends each spelling. UTF-8 never uses this byte.
 const SEPARATOR: u8 = 0xff;
@@ -63,7 +63,7 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
 
     /// The lowest version of native file that can hold the vocabulary.
     pub(super) fn version(&self) -> u32 {
-        if self.has_markers { 1 } else { 2 }
+        if self.has_markers && self.tokenizer().fits_version_1() { 1 } else { 2 }
     }
 
     /// A vocabulary of `tokens`, or the index of the first one that repeats another.
@@ -82,7 +82,10 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
             bytes.push(SEPARATOR);
         }
         let spellings = sections.section(&bytes, &Workspace::unbounded())?;
-        let token_type = self.spelled_type.as_deref().unwrap_or(T::NAME).into();
+        let are_ids = self.tokenizer().takes_ids()
+            && self.tokens().all(|token| as_id(&token.spell()).is_some());
+        let own_type = if are_ids { u32::NAME } else { T::NAME };
+        let token_type = self.spelled_type.as_deref().unwrap_or(own_type).into();
         Ok(StoredVocabulary { token_type, settings: self.settings(), spellings })
     }
 }

@@ -28,6 +28,13 @@ impl Compression {
         }
     }
 
+    /// The compression of the file at `path`.
+    pub(super) fn of_file(path: &Path) -> Option<Self> {
+        let mut head = [0; 5];
+        std::fs::File::open(path).ok()?.read_exact(&mut head).ok()?;
+        Self::of_content(&head)
+    }
+
     /// The compression that the ending of `name` asks for.
     pub(super) fn of_name(name: &Path) -> Option<Self> {
         match &*name.extension()?.to_str()?.to_ascii_lowercase() {
@@ -59,7 +66,7 @@ impl Compression {
 }
 
 /// The ending of `name` in lower case, before any compression ending.
-pub(super) fn ending(name: &Path) -> String {
+pub(crate) fn ending(name: &Path) -> String {
     let name = match Compression::of_name(name) {
         Some(_) => name.with_extension(""),
         None => name.to_owned(),

@@ -27,6 +27,7 @@ pub(crate) enum Content {
     ForeignModel(&'static str),
     Arpa,
     Shard,
+    Parquet,
     TextCounts,
     Plot,
     Parameters,
@@ -63,6 +64,9 @@ impl Content {
             _ if head.starts_with(MODEL_MAGIC) => Some(Self::NativeModel),
             _ if head.starts_with(SHARD_MAGIC) => Some(Self::Shard),
             _ if head.starts_with(KENLM_MAGIC) => Some(Self::KenlmModel),
+            [b'P', b'A', b'R', b'1', ..0x20, ..] if !head[4].is_ascii_whitespace() => {
+                Some(Self::Parquet)
+            }
             _ => foreign_model(head).map(Self::ForeignModel),
         }
     }
@@ -87,6 +91,7 @@ impl Content {
             Self::Empty => "an empty file",
             Self::NativeModel | Self::KenlmModel | Self::ForeignModel(_) | Self::Arpa => "a model",
             Self::Shard | Self::TextCounts => "a file of counts",
+            Self::Parquet => "a Parquet file",
             Self::Plot => "a plot",
             Self::Parameters => "a file of parameters",
             Self::Text => "a text",

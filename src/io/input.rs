@@ -14,6 +14,7 @@ use super::content::{Content, HEAD_BYTES};
 use super::encoding::{self, Undecoded};
 use super::prose::{ProseCheck, Purpose};
 use super::reader::{Reader, Source, read_error, read_some};
+use super::table::Table;
 use super::weighting::{LineWeights, Weighting};
 use crate::error::{Error, Result};
 use crate::weight::Weight;
@@ -45,6 +46,8 @@ pub struct Input {
     is_stdin: bool,
     is_plain_text: bool,
     is_running_text: bool,
+    /// If the text is token ids: their separator, if they had one.
+    pub(crate) ids: Option<Option<u32>>,
     weighting: Weighting,
     /// Where the lines have weights, once those have been taken.
     weights_on_lines: Option<LineWeights>,
@@ -62,6 +65,7 @@ impl<P: AsRef<Path>> From<P> for Input {
             is_stdin: false,
             is_plain_text: false,
             is_running_text: false,
+            ids: None,
             weighting: Weighting::default(),
             weights_on_lines: None,
         }
@@ -127,7 +131,8 @@ impl Input {
             .filter(|encoding| encoding.output_encoding() != UTF_8)
     }
 
-    /// Reads JSON Lines, taking each record's text from the string field `name`.
+    /// Takes each record's text from the member `name` of JSON Lines, or from that column of a
+    /// CSV, TSV or Parquet file. `doc.text` reaches into an object. Parquet needs the `parquet` feature.
     #[must_use]
     pub fn field(self, name: &str) -> Self {
         Self { field: Some(name.into()), ..self }
@@ -145,6 +150,13 @@ impl Input {
     #[must_use]
     pub fn running_text(self) -> Self {
         Self { is_running_text: true, ..self }
+    }
+
+    /// Says that the lines are token ids, so that training takes
+    /// [`Tokenizer::ids`](crate::Tokenizer::ids) with this `separator`.
+    #[must_use]
+    pub fn token_ids(self, separator: Option<u32>) -> Self {
+        Self { ids: Some(separator), ..self.plain_text() }
     }
 
     /// Has everything in the input count for `weight`. Only counting takes weights.
@@ -194,6 +206,52 @@ impl Input {
         self.stream.is_none().then(|| self.name.to_path_buf())
     }
 
+    pub(crate) fn is_folder(&self) -> bool {
+        self.stream.is_none() && self.name.is_dir()
+    }
+
+    pub(crate) fn is_parquet(&self) -> bool {
+        self.stream.is_none() && Content::of_file(&self.name) == Some(Content::Parquet)
+    }
+
+    /// The file `name` in this folder, read in the same way.
+    pub(crate) fn within(&self, name: &Path) -> Self {
+        Self { name: self.name.join(name).into(), ..self.without_stream() }
+    }
+
+    fn without_stream(&self) -> Self {
+        Self {
+            name: Arc::clone(&self.name),
+            stream: None,
+            field: self.field.clone(),
+            weighting: self.weighting.clone(),
+            weights_on_lines: self.weights_on_lines.clone(),
+            ..*self
+        }
+    }
+
+    /// All that decides which records are read from a file.
+    pub(crate) fn settings(&self) -> impl serde::Serialize {
+        (self.encoding.map(Encoding::name), self.field.clone(), self.is_running_text)
+    }
+
+    /// Two inputs of the same text. A stream is copied to a temporary file for that.
+    pub(crate) fn twice(mut self) -> Result<[Self; 2]> {
+        let failed = |error| read_error(&self.name, None, error);
+        let mut stream = match self.stream.take() {
+            Some(stream) => stream,
+            None if self.name.is_file() => return Ok([self.without_stream(), self]),
+            None => Box::new(File::open(&self.name).map_err(failed)?),
+        };
+        let unwritten = |error| Error::io("write", std::env::temp_dir(), error);
+        let copy = tempfile::NamedTempFile::new().map_err(unwritten)?;
+        let files = [copy.reopen().map_err(unwritten)?, copy.reopen().map_err(unwritten)?];
+        // Without its name, the file goes even if the job is killed.
+        let mut copy = copy.into_file();
+        io::copy(&mut stream, &mut copy).map_err(failed)?;
+        Ok(files.map(|file| Self { stream: Some(Box::new(file)), ..self.without_stream() }))
+    }
+
     /// The regular file that is read, if there is one.
     pub(super) fn identity(&self) -> Option<Handle> {
         if self.is_stdin { regular(Handle::stdin()) } else { identity(&self.name) }
@@ -201,44 +259,56 @@ impl Input {
 
     /// Opens the input without asking what its lines hold.
     pub(crate) fn open(self) -> Result<Reader> {
-        self.open_with(None, false)
+        self.open_with(None, None)
     }
 
     /// Opens an input that should have one document, or one JSON record, on each line.
     pub(crate) fn open_prose(self, purpose: Purpose) -> Result<Reader> {
-        self.open_with(Some(purpose), false)
+        self.open_with(Some(purpose), None)
     }
 
     /// [`Self::open_prose`] for scoring, with each record's bytes kept as they came.
-    pub(crate) fn open_to_copy(self) -> Result<Reader> {
-        self.open_with(Some(Purpose::Scoring), true)
+    pub(crate) fn open_to_copy(self, skips_bad: bool) -> Result<Reader> {
+        self.open_with(Some(Purpose::Scoring), Some(Copying { skips_bad }))
     }
 
-    fn open_with(mut self, purpose: Option<Purpose>, keep_undecoded: bool) -> Result<Reader> {
+    fn open_with(mut self, purpose: Option<Purpose>, copying: Option<Copying>) -> Result<Reader> {
         if self.weighting != Weighting::default() {
             return Err(Error::file(
                 self.name(),
                 "it is given weights, but only counting takes those",
             ));
         }
+        if self.is_parquet() {
+            self.read_as_json_lines()?;
+        }
         let unpacked = self.unpack()?;
         let mut stream = unpacked.stream;
         let mut undecoded = None;
-        if keep_undecoded && unpacked.encoding != UTF_8 {
-            let (copying, kept) = Undecoded::of(stream, unpacked.encoding);
-            stream = copying;
+        if copying.is_some() && unpacked.encoding != UTF_8 {
+            let (watched, kept) = Undecoded::of(stream, unpacked.encoding);
+            stream = watched;
             undecoded = Some(kept);
         }
+        let mut stream = decoded(stream, unpacked.encoding);
+        let table = match &self.field {
+            Some(field) => Table::find(&mut stream, &self.name, field)
+                .map_err(|error| read_error(&self.name, unpacked.compression, error))??,
+            None => None,
+        };
         let from_program = self.is_decoded;
         let purpose = purpose.filter(|_| !self.is_plain_text && self.field.is_none());
         let source = Source {
             name: self.name,
             field: self.field,
+            table,
+            is_copied: copying.is_some(),
+            skips_bad: copying.is_some_and(|copying| copying.skips_bad),
             is_running_text: self.is_running_text,
             encoding: unpacked.encoding,
             is_file: !self.is_decoded,
         };
-        let mut reader = Reader::new(source, decoded(stream, unpacked.encoding));
+        let mut reader = Reader::new(source, stream);
         reader.mark = unpacked.mark;
         reader.compression = unpacked.compression;
         reader.size = unpacked.size;
@@ -253,6 +323,29 @@ impl Input {
             return reader.into_one_line();
         }
         Ok(reader)
+    }
+
+    /// Has a Parquet file read as its columns of text and of any weights.
+    #[cfg(feature = "parquet")]
+    fn read_as_json_lines(&mut self) -> Result<()> {
+        let Some(field) = &self.field else { return Ok(()) };
+        let mut fields = vec![field.to_string()];
+        if let Some(LineWeights::Field(weights)) = &self.weights_on_lines {
+            fields.push(weights.clone());
+        }
+        self.stream =
+            Self::from_pieces("", super::parquet::json_lines(self.name.to_path_buf(), fields)?)
+                .stream;
+        self.is_decoded = true;
+        Ok(())
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    fn read_as_json_lines(&mut self) -> Result<()> {
+        Err(Error::file(
+            self.name(),
+            "Parquet needs tallygram's `parquet` feature, which the Python package has",
+        ))
     }
 
     /// What the file at `path` holds, if any text in it is in `encoding` or has a byte-order mark.
@@ -300,6 +393,12 @@ impl Input {
         let stream = Box::new(Cursor::new(head).chain(stream));
         Ok(Unpacked { stream, compression, encoding, mark, size })
     }
+}
+
+/// How an input is opened to be copied.
+#[derive(Clone, Copy)]
+struct Copying {
+    skips_bad: bool,
 }
 
 /// An input's bytes after any compression and byte-order mark.

@@ -10,7 +10,8 @@ use super::lines::without_mark;
 
 type Members<'a> = HashMap<Cow<'a, str>, &'a RawValue>;
 
-/// The text in the member `name` of the record on `line`. `null` is blank.
+/// The text in the member `name` of the record on `line`, in which a dot may lead into an object.
+/// `null` is blank.
 pub(super) fn field<'a>(line: &'a str, name: &str) -> Result<Cow<'a, str>, String> {
     match parse(line) {
         Ok(members) => text_of(&members, name),
@@ -27,7 +28,9 @@ pub(super) fn member(line: &str, name: &str) -> Result<String, String> {
 /// Whether the record on `line` has a member called `name`.
 pub(crate) fn has_member(line: &str, name: &str) -> bool {
     // Without an escape, a name can only be spelled as itself.
-    if !line.contains(name) && !line.contains('\\') {
+    let has_short_escape = |c: char| c.is_control() || r#""\/"#.contains(c);
+    let escape = if name.contains(has_short_escape) { r"\" } else { r"\u" };
+    if !line.contains(name) && !line.contains(escape) {
         return false;
     }
     let has = |line: &str| parse(line).map(|members| members.contains_key(name));
@@ -53,7 +56,16 @@ fn parse(line: &str) -> Result<Members<'_>, String> {
 }
 
 fn value_of<'a>(members: &Members<'a>, name: &str) -> Result<&'a str, String> {
-    Ok(members.get(name).ok_or_else(|| format!("the record has no field '{name}'"))?.get())
+    nested(members, name).ok_or_else(|| format!("the record has no field '{name}'"))
+}
+
+fn nested<'a>(members: &Members<'a>, name: &str) -> Option<&'a str> {
+    members.get(name).map(|value| value.get()).or_else(|| {
+        name.match_indices('.').find_map(|(dot, _)| match members.get(&name[..dot])?.get() {
+            "null" => Some("null"),
+            outer => nested(&parse(outer).ok()?, &name[dot + 1..]),
+        })
+    })
 }
 
 fn text_of<'a>(members: &Members<'a>, name: &str) -> Result<Cow<'a, str>, String> {

@@ -44,6 +44,7 @@ pub struct Output<'a> {
     is_stdout: bool,
     force: bool,
     format: Option<Format>,
+    compression: Option<Compression>,
     /// The encoding of the text to be written, and so of an earlier run's.
     pub(crate) encoding: Option<&'static Encoding>,
 }
@@ -51,7 +52,16 @@ pub struct Output<'a> {
 impl<P: AsRef<Path>> From<P> for Output<'_> {
     fn from(path: P) -> Self {
         let name = path.as_ref().to_owned();
-        Self { name, writer: None, is_stdout: false, force: false, format: None, encoding: None }
+        let compression = Compression::of_name(&name);
+        Self {
+            name,
+            compression,
+            writer: None,
+            is_stdout: false,
+            force: false,
+            format: None,
+            encoding: None,
+        }
     }
 }
 
@@ -110,6 +120,33 @@ impl<'a> Output<'a> {
         &self.name
     }
 
+    /// The path, unless the output is a writer or a stream.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        (self.writer.is_none() && !is_stream(&self.name)).then_some(&self.name)
+    }
+
+    /// The name, spelled alike for two outputs that go to one place.
+    pub(crate) fn place(&self) -> PathBuf {
+        let name = self.name.canonicalize().or_else(|_| std::path::absolute(&self.name));
+        name.ok().filter(|_| self.writer.is_none()).unwrap_or_else(|| self.name.clone())
+    }
+
+    pub(crate) fn is_forced(&self) -> bool {
+        self.force
+    }
+
+    /// Compresses as the file at `other` is compressed, whatever the name.
+    pub(crate) fn compressed_like(self, other: &Path) -> Self {
+        Self { compression: Compression::of_file(other), ..self }
+    }
+
+    /// Makes the folders that the file is to be in.
+    pub(crate) fn with_folders(self) -> Result<Self> {
+        let folder = self.path().and_then(Path::parent).unwrap_or("".as_ref());
+        fs::create_dir_all(folder).map_err(|error| Error::io("write", folder, error))?;
+        Ok(self)
+    }
+
     pub(crate) fn is_stdout(&self) -> bool {
         self.is_stdout
     }
@@ -138,12 +175,12 @@ impl<'a> Output<'a> {
         let refuse = |problem: String| Err(Error::file(&self.name, problem));
         let is_mapped =
             matches!(content, Content::NativeModel | Content::KenlmModel | Content::Shard);
-        if is_mapped && Compression::of_name(&self.name).is_some() {
+        if is_mapped && self.compression.is_some() {
             let problem = "a binary file is mapped and cannot be compressed; drop the ending, or \
                            put .arpa before it for a compressed ARPA model";
             return refuse(problem.into());
         }
-        if let Some(compression) = Compression::of_name(&self.name) {
+        if let Some(compression) = self.compression {
             compression.check_available(&self.name)?;
         }
         if self.force || self.writer.is_some() || is_stream(&self.name) || !self.name.is_file() {
@@ -175,7 +212,7 @@ impl<'a> Output<'a> {
             None => Target::create(name).map_err(failed)?,
         };
         let mut out = BufWriter::with_capacity(1 << 16, target);
-        let result = match Compression::of_name(name) {
+        let result = match self.compression {
             None => write(&mut Sink { out: &mut out, name, is_live: true })?,
             Some(compression) => compression
                 .encode(&mut out, |out| write(&mut Sink { out, name, is_live: false }))
@@ -221,6 +258,11 @@ pub(crate) struct Sink<'a> {
 }
 
 impl Sink<'_> {
+    #[cfg(feature = "parquet")]
+    pub(crate) fn writer(&mut self) -> &mut (dyn Write + Send) {
+        self.out
+    }
+
     pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.out.write_all(bytes).map_err(|error| Error::io("write", self.name, error))
     }

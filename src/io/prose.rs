@@ -69,7 +69,7 @@ impl ProseCheck {
                  --from-text-counts, and phrases with --line-weights"
             }
             _ if is_table(&lines, &ending) => {
-                "it is a table, not one document a line; write the column of text to a file"
+                "it is a table, not one document a line; name the column of text with --field"
             }
             _ if self.names_files(&lines) => {
                 "its lines are the names of files; give the files themselves (in a Python list, \

@@ -11,6 +11,7 @@ use super::content::Content;
 use super::encoding::Undecoded;
 use super::lines::MAX_LINE_BYTES;
 use super::prose::ProseCheck;
+use super::table::Table;
 use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 
@@ -24,6 +25,12 @@ pub(crate) const INVALID_UTF8: &str =
 pub(crate) struct Source {
     pub(crate) name: Arc<Path>,
     pub(crate) field: Option<Arc<str>>,
+    /// The table that `field` is a column of, unless the records are JSON.
+    pub(crate) table: Option<Table>,
+    /// Whether the lines of a table's head are visited too.
+    pub(super) is_copied: bool,
+    /// Whether a bad record is visited, instead of being an error.
+    pub(super) skips_bad: bool,
     /// Whether the lines of a record's field are joined.
     pub(super) is_running_text: bool,
     pub(crate) encoding: &'static Encoding,
@@ -44,6 +51,8 @@ pub(crate) struct Reader {
     pub(super) prose_check: Option<ProseCheck>,
     /// Whether this reads the lines of another reader, joined.
     pub(super) is_joined: bool,
+    /// Whether it reports its progress.
+    pub(crate) reports: bool,
     find_break: Option<FindBreak>,
     stream: Stream,
     /// What has been read of the next chunk.
@@ -64,6 +73,7 @@ impl Reader {
             undecoded: None,
             prose_check: None,
             is_joined: false,
+            reports: true,
             find_break: None,
             stream,
             rest: Vec::new(),
@@ -101,7 +111,7 @@ impl Reader {
             chunk.undecoded = Some(undecoded.take_lines(line_ends + u64::from(unended)));
         }
         self.lines += line_ends;
-        if !self.is_joined {
+        if self.reports {
             workers::report("Reading", self.bytes, self.size);
         }
         Ok(chunk.len > 0)
@@ -115,6 +125,7 @@ impl Reader {
         chunk.buffer.shrink_to(4 * CHUNK_BYTES);
         chunk.grow(len).copy_from_slice(&self.rest);
         chunk.ends_mid_line = false;
+        let mut searched = 0;
         chunk.len = loop {
             // A small file gets a small buffer, since fresh memory is most of its cost.
             let left = self.size.map(|size| size.saturating_sub(self.bytes) + (1 << 14));
@@ -128,8 +139,17 @@ impl Reader {
             self.bytes += read as u64;
             let line_end = memchr::memrchr(b'\n', &space[..read]).map(|at| len + at + 1);
             len += read;
-            if let Some(end) = line_end.or((read == 0).then_some(len)) {
-                break end;
+            match (line_end, &self.source.table) {
+                _ if read == 0 => break len,
+                (Some(end), None) => break end,
+                // A long row is searched for its end only as often as it doubles.
+                (Some(end), Some(table)) if end < CHUNK_BYTES || end >= 2 * searched => {
+                    match table.whole_rows_len(&chunk.buffer[..end]) {
+                        0 => searched = end,
+                        rows => break rows,
+                    }
+                }
+                _ => {}
             }
             if len + if self.is_joined { 0 } else { self.line_bytes } > MAX_LINE_BYTES {
                 let problem = "the line is longer than the limit of 1 GiB; break it up";
@@ -178,6 +198,9 @@ fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
         }
         Some(Content::Shard) => {
             "it is a count shard, not text; train and count take shards uncompressed, by path"
+        }
+        Some(Content::Parquet) => {
+            "it is Parquet, which is read uncompressed, by its path, and with --field naming its text"
         }
         Some(Content::ForeignModel(problem)) => problem,
         Some(_) => {

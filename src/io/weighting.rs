@@ -1,6 +1,5 @@
 //! How much each line of an input counts for.
 
-use super::json;
 use super::lines::{content, is_white_space};
 use super::reader::Source;
 use super::records::Record;
@@ -15,7 +14,7 @@ pub enum LineWeights {
     First,
     /// After the text and white space.
     Last,
-    /// In the member of a JSON record that has this name.
+    /// In the member or column that has this name.
     Field(String),
 }
 
@@ -60,8 +59,8 @@ impl Weighting {
         let member;
         let (text, number) = match place {
             LineWeights::Field(name) => {
-                member = json::member(record.line, name).map_err(refuse)?;
-                (line, member.trim_matches('"'))
+                member = source.member(record.line, name).map_err(refuse)?;
+                (line, member.trim().trim_matches('"'))
             }
             _ => place.split(line),
         };

@@ -21,6 +21,7 @@ use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
 use crate::io::format::Format;
 use crate::smooth::Smoother;
+use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{BOS, Id, Token, Word};
 
@@ -147,6 +148,13 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             start,
             unknown_penalty: OnceLock::new(),
         }
+    }
+
+    /// Has text read with `tokenizer`, as a model whose file could not hold it needs.
+    #[must_use]
+    pub fn with_tokenizer(mut self, tokenizer: Tokenizer) -> Self {
+        Vocabulary::set_tokenizer(&mut self.vocabulary, tokenizer);
+        Self { unknown_penalty: OnceLock::new(), ..self }
     }
 
     /// The length of the longest n-grams.

@@ -7,6 +7,7 @@ pub(crate) mod mixture;
 mod pointers;
 pub(crate) mod rows;
 pub(crate) mod stored;
+pub(crate) mod token_ids;
 pub(crate) mod unknown;
 mod unpack;
 pub(crate) mod without_markers;

@@ -9,7 +9,8 @@ pub(crate) fn penalty<T: Token + ?Sized, F: Float>(
     model: &(impl LanguageModel<T, F> + ?Sized),
 ) -> f64 {
     let vocabulary = model.vocabulary();
-    if !vocabulary.is_open() {
+    // A normaliser is there to give its tool's figures.
+    if !vocabulary.is_open() || vocabulary.tokenizer().normalizer.is_some() {
         return 0.0;
     }
     let state = model.no_context();

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::float::Float;
 use crate::formats::container::Kind;
 use crate::formats::vocabulary::Settings;
+use crate::io::folder::files;
 use crate::io::input::Input;
 use crate::io::lines::content;
 use crate::io::output::Existing;
@@ -17,7 +18,8 @@ use crate::metrics::Metrics;
 use crate::model::LanguageModel;
 use crate::weight::Weight;
 
-/// Any number of inputs, which are read in turn. One input converts into it, and an iterator of
+/// Any number of inputs, which are read in turn. A folder stands for its files.
+/// One input converts into it, and an iterator of
 /// inputs collects into it.
 #[derive(Default)]
 pub struct Corpus {
@@ -28,6 +30,7 @@ pub struct Corpus {
     output: Arc<Existing>,
     /// Whether the output may be one of the shards, as when counts are added to it.
     may_replace_shard: bool,
+    has_opened_folders: bool,
     /// The names of the inputs that have been read.
     names: Vec<String>,
 }
@@ -77,7 +80,28 @@ impl Corpus {
     /// Refuses any input that is missing or is the `output`: now, or as soon as it is known.
     pub(crate) fn protect(&mut self, output: &Arc<Existing>) -> Result<()> {
         self.output = Arc::clone(output);
+        self.open_folders()?;
         self.known.iter().try_for_each(|input| self.admit(input))
+    }
+
+    /// Puts its files in the place of each folder.
+    fn open_folders(&mut self) -> Result<()> {
+        self.has_opened_folders = true;
+        for input in std::mem::take(&mut self.known) {
+            match input.is_folder() {
+                true => self
+                    .known
+                    .extend(files(input.name(), &[])?.iter().map(|name| input.within(name))),
+                false => self.known.push_back(input),
+            }
+        }
+        Ok(())
+    }
+
+    /// If the first input is token ids, their separator.
+    pub(super) fn ids(&mut self) -> Result<Option<Option<u32>>> {
+        self.fetch()?;
+        Ok(self.known.front().and_then(|input| input.ids))
     }
 
     /// Lets the output be one of the shards.
@@ -100,8 +124,11 @@ impl Corpus {
         if self.known.is_empty()
             && let Some(input) = self.later.as_mut().and_then(Iterator::next).transpose()?
         {
-            self.admit(&input)?;
             self.known.push_back(input);
+            self.has_opened_folders = false;
+        }
+        if !self.has_opened_folders {
+            self.protect(&Arc::clone(&self.output))?;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use crate::io::format::Format;
 use crate::io::input::Input;
 use crate::io::output::{Existing, Output};
 use crate::io::weighting::LineWeights;
+use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
 use crate::weight::Weight;
 
@@ -132,6 +133,15 @@ impl Counting {
             let problem = "a BPE is learned from text alone, not from counts; leave it out, and \
                            shards keep their own";
             return Err(Error::parameter("--tokenizer", problem));
+        }
+        if let Some(separator) = corpus.ids()? {
+            if self.tokenizing.is_given() {
+                return Err(Error::parameter(
+                    "--tokenizer",
+                    "token ids are cut already; leave it out",
+                ));
+            }
+            plan.tokenizer = Tokenizer::ids(separator);
         }
         let mut counted_order = self.order.unwrap_or(DEFAULT_ORDER);
         if let Some((_, order, settings)) = shards.first() {

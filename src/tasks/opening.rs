@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::corpus::Corpus;
 use super::destination::Destination;
+use super::tokenizing::Tokenizing;
 use crate::error::Result;
 use crate::estimate::Estimate;
 use crate::float::Float;
@@ -43,6 +44,8 @@ pub struct Opening {
     /// A list of words to [`restrict`](Estimate::restrict) the model to. It also stands for
     /// [`words`](Self::words), and then need not have them all.
     pub restrict_to: Option<Corpus>,
+    /// How the model is to read text, if its file does not say. A normaliser replaces its own.
+    pub tokenizing: Tokenizing,
 }
 
 impl Opening {
@@ -54,8 +57,11 @@ impl Opening {
         let input = input.into();
         if !self.repair && self.restrict_to.is_none() {
             let names = names(self.words.map(read_list).transpose()?.as_ref(), false)?;
-            return Opened::new(input, Options { lazy: self.lazy, repairs: None, names })?
-                .into_any();
+            let options = Options { lazy: self.lazy, repairs: None, names };
+            return Ok(match Opened::new(input, options)?.into_any()? {
+                AnyModel::Single(model) => AnyModel::Single(tokenized(model, &self.tokenizing)?),
+                AnyModel::Double(model) => AnyModel::Double(tokenized(model, &self.tokenizing)?),
+            });
         }
         match is_double(&input)? {
             true => self.estimate(input)?.into_model().map(AnyModel::Double),
@@ -76,9 +82,13 @@ impl Opening {
             Options { lazy: self.lazy, repairs: self.repair.then_some(&mut repairs), names };
         let mut estimate = Opened::new(input.into(), options)?.into_estimate()?;
         estimate.origin.notices.append(&mut repairs.notes);
+        let tokenizer = self.tokenizing.over(estimate.vocabulary.tokenizer())?;
+        if self.tokenizing.is_given() {
+            Vocabulary::set_tokenizer(&mut estimate.vocabulary, tokenizer.clone());
+        }
         match kept {
             Some(list) => {
-                let words = Vocabulary::of_listed(&list, estimate.vocabulary.tokenizer().clone())?;
+                let words = Vocabulary::of_listed(&list, tokenizer)?;
                 estimate.restrict(&words)
             }
             None if repairs.needs_normalising => estimate.normalised(),
@@ -101,6 +111,9 @@ impl Opening {
             .iter_mut()
             .chain(&mut self.restrict_to)
             .try_for_each(|list| list.protect(&existing))?;
+        self.tokenizing.keep_file(&existing)?;
+        // A fault in the settings is found before the model is read.
+        self.tokenizing.over(&Tokenizer::default())?;
         destination.check()?;
         Ok(match is_double(&input)? {
             true => destination.write(self.estimate::<f64>(input)?)?.origin.notices,
@@ -119,6 +132,14 @@ impl<F: Float> Model<str, F> {
         let words = Vocabulary::from_word_list(list.into().joined()?, tokenizer)?;
         self.to_estimate()?.restrict(&words)
     }
+}
+
+fn tokenized<F: Float>(model: Model<str, F>, tokenizing: &Tokenizing) -> Result<Model<str, F>> {
+    if !tokenizing.is_given() {
+        return Ok(model);
+    }
+    let tokenizer = tokenizing.over(model.vocabulary.tokenizer())?;
+    Ok(model.with_tokenizer(tokenizer))
 }
 
 fn is_double(input: &Input) -> Result<bool> {

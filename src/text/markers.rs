@@ -28,14 +28,18 @@ pub(crate) fn find_marker(text: &str, markers: &[&str], any_case: bool) -> Optio
     })
 }
 
-/// The stretches of `line` between its `<s>` and `</s>`, without the white space beside those.
+/// The stretches of `line` between its `markers`, without the white space beside those.
 /// A line without markers is one stretch, and a stretch may be empty.
 #[inline]
-pub(crate) fn between_markers(line: &str, any_case: bool) -> impl Iterator<Item = &str> {
+pub(crate) fn between_markers<'a>(
+    line: &'a str,
+    markers: &'static [&str],
+    any_case: bool,
+) -> impl Iterator<Item = &'a str> {
     let mut rest = Some(line);
     std::iter::from_fn(move || {
         let text = rest.take()?;
-        let Some(marker) = find_marker(text, &[BOS_MARKER, EOS_MARKER], any_case) else {
+        let Some(marker) = find_marker(text, markers, any_case) else {
             return Some(text);
         };
         rest = Some(text[marker.end..].trim_start_matches(is_white_space));

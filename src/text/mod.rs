@@ -1,6 +1,7 @@
 //! From text to tokens and back.
 
 pub(crate) mod markers;
+pub(crate) mod normalizer;
 pub(crate) mod passage;
 pub(crate) mod pieces;
 pub(crate) mod split;

@@ -61,6 +61,8 @@ impl Tokenizer {
     /// Whether a word that is not a marker ends between `before` and `after`.
     fn ends_word(&self, before: &[u8], after: &[u8]) -> bool {
         let is_gap = match self.unit {
+            // A normaliser deletes other white space.
+            _ if self.normalizer.is_some() => after[0] == b' ',
             Unit::Subword(_) => matches!(after[0], b' ' | b'\n'),
             _ => is_white_space(after[0].into()),
         };
@@ -75,9 +77,10 @@ impl Tokenizer {
         let next = after.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
         let Some(next) = next else { return false };
         let starts_token = match self.unit {
+            _ if self.normalizer.is_some() => false,
             Unit::Characters | Unit::Bytes => true,
             Unit::Words => ('\u{4e00}'..='\u{9fff}').contains(&next),
-            Unit::Whitespace | Unit::Subword(_) => false,
+            Unit::Whitespace | Unit::Ids { .. } | Unit::Subword(_) => false,
         };
         // Markers depend on what is beside them, and so does the lower case of sigma.
         let depends_on_neighbours = |c: char| is_white_space(c) || "<>Σ".contains(c);

@@ -31,16 +31,7 @@ pub(crate) struct Pieces {
     /// The most that the memo of subwords may take, if memory is short.
     pub(crate) memo_bytes: Option<usize>,
     #[cfg(feature = "subword")]
-    pub(super) memo: Memo,
-}
-
-/// The subwords of the words that one tokenizer has cut.
-#[cfg(feature = "subword")]
-#[derive(Default)]
-pub(super) struct Memo {
-    /// The tokenizer's JSON.
-    pub(super) owner: Option<std::sync::Arc<str>>,
-    pub(super) words: foldhash::HashMap<Box<str>, Box<str>>,
+    pub(super) memo: Option<Box<super::subword::Memo>>,
 }
 
 impl Pieces {

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::markers::{MARKERS, UNK_MARKER, between_markers, find_marker};
+use super::normalizer::Normalizer;
 use super::pieces::Pieces;
 use super::subword::Subword;
 use crate::engine::runtime::workers;
@@ -17,8 +18,8 @@ use crate::io::prose::Purpose;
 
 /// Turns lines into tokens and tokens into lines. A model remembers the one it was trained with.
 ///
-/// Every tokenizer ignores white space at the ends of a line, takes the words `<s>` and `</s>` as
-/// the ends of documents, and reads the word `<unk>` as the unknown word.
+/// Every tokenizer ignores white space at the ends of a line. Unless it has a [`Normalizer`], it
+/// takes the words `<s>` and `</s>` as the ends of documents, and reads the word `<unk>` as the unknown word.
 ///
 /// ```
 /// use tallygram::Tokenizer;
@@ -34,6 +35,7 @@ pub struct Tokenizer {
     pub(crate) unit: Unit,
     pub(crate) lowercase: bool,
     pub(crate) nfc: bool,
+    pub(crate) normalizer: Option<Normalizer>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +46,18 @@ pub(crate) enum Unit {
     Characters,
     Bytes,
     Subword(Subword),
+    /// Numbers between white space.
+    Ids {
+        separator: Option<u32>,
+    },
+}
+
+/// A subword tokenizer's file.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Definition {
+    Json(Arc<str>),
+    /// In base64.
+    SentencePiece(Arc<str>),
 }
 
 pub(crate) fn check_bpe_size(size: usize) -> Result<()> {
@@ -74,8 +88,19 @@ impl Tokenizer {
         Self { unit: Unit::Bytes, ..Self::default() }
     }
 
+    /// Token ids that were made elsewhere, written in decimal between white space. `separator` is
+    /// the id that stood for the end of a document; see [`TokenIds`](crate::TokenIds).
+    pub fn ids(separator: Option<u32>) -> Self {
+        Self { unit: Unit::Ids { separator }, ..Self::default() }
+    }
+
+    /// Whether this is a tokenizer of [`ids`](Self::ids).
+    pub fn takes_ids(&self) -> bool {
+        matches!(self.unit, Unit::Ids { .. })
+    }
+
     /// The tokenizer called `whitespace`, `words`, `characters` or `bytes`, or else the one in the
-    /// `tokenizer.json` at that path.
+    /// file at that path.
     ///
     /// # Errors
     /// If there is no such tokenizer, and as for [`from_file`](Self::from_file).
@@ -89,7 +114,7 @@ impl Tokenizer {
             _ => Err(Error::parameter(
                 "tokenizer",
                 format!(
-                    "'{name}'; use whitespace, words, characters, bytes, bpe or a tokenizer.json"
+                    "'{name}'; use whitespace, words, characters, bytes, bpe, a tokenizer.json or a SentencePiece .model"
                 ),
             )),
         }
@@ -102,6 +127,9 @@ impl Tokenizer {
 
     /// Subwords from a Hugging Face `tokenizer.json` of either version. Its padding, truncation,
     /// dropout and special tokens are not applied, and its unknown token is counted as UNK.
+    ///
+    /// The file can also be a SentencePiece model, unigram or BPE. That gives Google's pieces, among
+    /// which unknown text stands as itself.
     ///
     /// # Errors
     /// If the file is no such tokenizer, or the `subword` feature is off.
@@ -134,6 +162,17 @@ impl Tokenizer {
         Self { nfc, ..self }
     }
 
+    /// Applies the normaliser of a web-filtering tool first.
+    #[must_use]
+    pub fn normalizer(self, normalizer: impl Into<Option<Normalizer>>) -> Self {
+        Self { normalizer: normalizer.into(), ..self }
+    }
+
+    /// Whether it has a [`normalizer`](Self::normalizer).
+    pub fn has_normalizer(&self) -> bool {
+        self.normalizer.is_some()
+    }
+
     /// The tokens of `text`, without markers.
     ///
     /// # Errors
@@ -141,9 +180,9 @@ impl Tokenizer {
     pub fn tokenize(&self, text: &str) -> Result<Vec<String>> {
         let mut pieces = Pieces::default();
         self.reset(&mut pieces);
-        for stretch in lines(text).flat_map(|line| self.between_markers(content(line))) {
+        for stretch in self.lines(text).flat_map(|line| self.between_markers(content(line))) {
             workers::checkpoint()?;
-            self.cut_text(stretch, &mut pieces)?;
+            self.cut_text(stretch, false, &mut pieces)?;
         }
         Ok(pieces.to_strings())
     }
@@ -152,7 +191,7 @@ impl Tokenizer {
     pub(crate) fn tokenize_as_is(&self, text: &str) -> Result<Vec<String>> {
         let mut pieces = Pieces::default();
         self.reset(&mut pieces);
-        self.cut_text(text, &mut pieces)?;
+        self.cut_text(text, false, &mut pieces)?;
         Ok(pieces.to_strings())
     }
 
@@ -163,7 +202,7 @@ impl Tokenizer {
     pub fn join(&self, tokens: &[impl AsRef<str>]) -> Result<String> {
         let tokens: Vec<&str> = tokens.iter().map(AsRef::as_ref).collect();
         Ok(match &self.unit {
-            Unit::Whitespace => tokens.join(" "),
+            Unit::Whitespace | Unit::Ids { .. } => tokens.join(" "),
             Unit::Words => join_words(&tokens),
             Unit::Characters => tokens.concat(),
             Unit::Bytes => {
@@ -217,6 +256,11 @@ impl Tokenizer {
         if let Unit::Subword(subword) = &self.unit { subword.all() } else { Vec::new() }
     }
 
+    /// Every token with a subword tokenizer's own id for it.
+    pub(crate) fn numbered(&self) -> Vec<(u32, String)> {
+        if let Unit::Subword(subword) = &self.unit { subword.numbered() } else { Vec::new() }
+    }
+
     /// Whether `token` stands for no word of its own: it is a marker, or the tokenizer's unknown
     /// token.
     pub(crate) fn is_reserved(&self, token: &str) -> bool {
@@ -248,13 +292,21 @@ impl Tokenizer {
         }
     }
 
+    /// The lines of one record. A normaliser deletes line ends, so it sees just one.
+    #[inline]
+    pub(crate) fn lines<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let whole = self.normalizer.map(|_| text);
+        lines(if whole.is_some() { "" } else { text }).chain(whole)
+    }
+
     /// The stretches of `line` between its `<s>` and `</s>`.
     #[inline]
     pub(crate) fn between_markers<'a>(
         &self,
         line: &'a str,
     ) -> impl Iterator<Item = &'a str> + use<'a> {
-        between_markers(line, self.lowercase)
+        let markers: &[&str] = if self.normalizer.is_some() { &[] } else { &MARKERS[..2] };
+        between_markers(line, markers, self.lowercase)
     }
 
     /// Adds the tokens of a stretch between markers, and returns its size. If it starts
@@ -262,9 +314,11 @@ impl Tokenizer {
     #[inline]
     pub(crate) fn cut(&self, stretch: &str, mid_line: bool, pieces: &mut Pieces) -> Result<Size> {
         let before = pieces.spans.len();
-        self.cut_text(stretch, pieces)?;
+        self.cut_text(stretch, mid_line, pieces)?;
         let words = match self.unit {
-            Unit::Whitespace => pieces.spans.len() - before,
+            Unit::Whitespace | Unit::Ids { .. } if self.normalizer.is_none() => {
+                pieces.spans.len() - before
+            }
             _ => count_gaps(stretch) + usize::from(!mid_line),
         };
         Ok(Size { words: words as u64, bytes: stretch.len() as u64 })
@@ -272,26 +326,39 @@ impl Tokenizer {
 
     /// Adds the tokens of `text` as it stands.
     #[inline]
-    fn cut_text(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
+    fn cut_text(&self, text: &str, mid_line: bool, pieces: &mut Pieces) -> Result<()> {
         if text.len() + pieces.bytes.len() / 3 > MAX_LINE_BYTES + (1 << 20) {
             return Err(Error::Limit("the text is longer than the limit of 1 GiB".into()));
         }
-        let text = self.normalize(text);
-        if matches!(self.unit, Unit::Whitespace) {
+        if let Some(normalizer) = self.normalizer {
+            normalizer.check_available()?;
+            return self.cut_plain(&self.fold(&normalizer.apply(text, mid_line)), mid_line, pieces);
+        }
+        let text = self.fold(text);
+        if matches!(self.unit, Unit::Whitespace | Unit::Ids { .. }) {
             pieces.push_words(&text);
             return Ok(());
         }
         let mut rest = &*text;
         while let Some(unk) = find_marker(rest, &[UNK_MARKER], false) {
-            self.cut_plain(&rest[..unk.start], pieces)?;
+            self.cut_plain(&rest[..unk.start], mid_line, pieces)?;
             pieces.push(UNK_MARKER);
             rest = &rest[unk.end..];
         }
-        self.cut_plain(rest, pieces)
+        self.cut_plain(rest, mid_line, pieces)
     }
 
     #[inline]
     pub(crate) fn normalize<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.normalizer {
+            Some(normalizer) => self.fold(&normalizer.apply(text, false)).into_owned().into(),
+            None => self.fold(text),
+        }
+    }
+
+    /// Applies any lower-casing and NFC.
+    #[inline]
+    fn fold<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let text = if self.lowercase { Cow::Owned(text.to_lowercase()) } else { text.into() };
         if self.nfc && !text.is_ascii() && is_nfc_quick(text.chars()) != IsNormalized::Yes {
             return Cow::Owned(text.nfc().collect());
@@ -299,9 +366,9 @@ impl Tokenizer {
         text
     }
 
-    fn cut_plain(&self, text: &str, pieces: &mut Pieces) -> Result<()> {
+    fn cut_plain(&self, text: &str, mid_line: bool, pieces: &mut Pieces) -> Result<()> {
         match &self.unit {
-            Unit::Whitespace => pieces.push_words(text),
+            Unit::Whitespace | Unit::Ids { .. } => pieces.push_words(text),
             Unit::Words => cut_words(text, pieces),
             Unit::Characters => {
                 let start = pieces.store(text);
@@ -312,7 +379,7 @@ impl Tokenizer {
                     pieces.mark(6 * usize::from(byte), if spells_itself(byte) { 1 } else { 6 });
                 }
             }
-            Unit::Subword(subword) => subword.cut(text, pieces)?,
+            Unit::Subword(subword) => subword.cut(text, mid_line, pieces)?,
         }
         Ok(())
     }
@@ -320,7 +387,12 @@ impl Tokenizer {
 
 impl std::fmt::Display for Tokenizer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let unit = match self.unit {
+        let unit = match &self.unit {
+            Unit::Ids { separator: Some(id) } => &format!("ids, separated by {id}"),
+            Unit::Ids { separator: None } => "ids",
+            Unit::Subword(Subword { definition: Definition::SentencePiece(_), .. }) => {
+                "SentencePiece"
+            }
             Unit::Whitespace => "whitespace",
             Unit::Words => "words",
             Unit::Characters => "characters",
@@ -328,7 +400,8 @@ impl std::fmt::Display for Tokenizer {
             Unit::Subword(_) => "subword",
         };
         let lowercase = if self.lowercase { ", lower-cased" } else { "" };
-        write!(f, "{unit}{lowercase}{}", if self.nfc { ", NFC" } else { "" })
+        write!(f, "{unit}{lowercase}{}", if self.nfc { ", NFC" } else { "" })?;
+        self.normalizer.map_or(Ok(()), |tool| write!(f, ", normalised as in {}", tool.name()))
     }
 }
 

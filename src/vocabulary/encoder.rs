@@ -52,7 +52,9 @@ impl Encoder {
     pub(crate) fn of_lines(tokenizer: &Tokenizer, text: &str) -> Result<Self> {
         let mut encoder = Self::default();
         encoder.reset(tokenizer);
-        encoder.push(tokenizer, Passage::whole(text), LineEnds::EndDocuments)?;
+        for line in lines(text) {
+            encoder.push(tokenizer, Passage::whole(line), LineEnds::EndDocuments)?;
+        }
         Ok(encoder)
     }
 
@@ -61,7 +63,7 @@ impl Encoder {
         self.documents.clear();
     }
 
-    /// Adds the documents of `passage`.
+    /// Adds the documents of `passage`, which is from one record.
     #[inline]
     pub(crate) fn push(
         &mut self,
@@ -72,7 +74,7 @@ impl Encoder {
         let before_passage = self.documents.len();
         let mut open = passage.starts_mid_line.then(|| self.begin(false));
         let mut mid_line = passage.starts_mid_line;
-        for line in lines(passage.text) {
+        for line in tokenizer.lines(passage.text) {
             let before_line = self.documents.len();
             let text =
                 if mid_line { line } else { without_mark(line).trim_start_matches(is_white_space) };

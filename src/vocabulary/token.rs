@@ -127,3 +127,8 @@ impl Word for String {}
 pub(crate) fn as_word<T: Token + ?Sized>(token: &T) -> Option<&str> {
     cast!(token, &str).ok().or_else(|| cast!(token, &String).ok().map(String::as_str))
 }
+
+/// The number that is spelled just as `spelling`.
+pub(crate) fn as_id(spelling: &str) -> Option<u32> {
+    spelling.parse().ok().filter(|&id: &u32| itoa::Buffer::new().format(id) == spelling)
+}

@@ -24,7 +24,9 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         let first =
             &parts.first().ok_or_else(|| Error::parameter("models", "none given"))?.tokenizer;
         let mut tokenizers = parts.iter().map(|part| &part.tokenizer);
-        if let Some(other) = tokenizers.find(|other| other.unit != first.unit) {
+        if let Some(other) = tokenizers
+            .find(|other| other.unit != first.unit || other.normalizer != first.normalizer)
+        {
             return Err(Error::Incompatible(format!(
                 "the models have different tokenizers ({first}; {other}); train them with one"
             )));

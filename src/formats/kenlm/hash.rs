@@ -5,7 +5,7 @@ use std::ops::Range;
 
 const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
 
-pub(super) fn hash(word: &[u8]) -> u64 {
+pub(crate) fn hash(word: &[u8]) -> u64 {
     let (blocks, tail) = word.as_chunks::<8>();
     let state = blocks.iter().fold(start(word.len()), |state, &block| absorb(state, block));
     let mut padded = [0; 8];

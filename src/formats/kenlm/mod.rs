@@ -3,7 +3,7 @@
 //! A file is a [`header`], an index of the words by their hashes, the n-grams, and then perhaps the
 //! words themselves. It stores no offsets: the [`plan`] follows from the header.
 
-mod hash;
+pub(crate) mod hash;
 mod header;
 mod index;
 mod plan;

@@ -1,14 +1,14 @@
 //! Without the `subword` feature a subword model still opens and saves, but cannot read text.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::pieces::Pieces;
+use super::tokenizer::Definition;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Subword {
-    pub(crate) json: Arc<str>,
+    pub(crate) definition: Definition,
     pub(super) unknown: Option<String>,
 }
 
@@ -17,8 +17,8 @@ fn needs_feature<T>() -> Result<T> {
 }
 
 impl Subword {
-    pub(crate) fn parse(json: Arc<str>) -> Result<Self> {
-        Ok(Self { json, unknown: None })
+    pub(crate) fn parse(definition: Definition) -> Result<Self> {
+        Ok(Self { definition, unknown: None })
     }
 
     pub(super) fn read(_: &Path) -> Result<Self> {
@@ -33,7 +33,11 @@ impl Subword {
         Vec::new()
     }
 
-    pub(super) fn cut(&self, _: &str, _: &mut Pieces) -> Result<()> {
+    pub(super) fn numbered(&self) -> Vec<(u32, String)> {
+        Vec::new()
+    }
+
+    pub(super) fn cut(&self, _: &str, _: bool, _: &mut Pieces) -> Result<()> {
         needs_feature()
     }
 

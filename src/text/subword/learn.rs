@@ -5,7 +5,8 @@ use tokenizers::models::bpe::{BPE, BpeTrainer};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer};
 
-use super::{failed, words};
+use super::failed;
+use super::hugging_face::words;
 use crate::engine::runtime::workers;
 use crate::error::Result;
 

@@ -94,14 +94,14 @@ impl Library {
         }
     }
 
-    /// Every subword, in the order of the ids.
-    pub(super) fn subwords(&self) -> Vec<String> {
+    /// Every subword with its id, in that order.
+    pub(super) fn subwords(&self) -> Vec<(u32, String)> {
         let mut ids: Vec<u32> = match self {
             Self::Version1(tokenizer) => tokenizer.get_vocab(true).into_values().collect(),
             Self::Version2(tokenizer) => tokenizer.get_vocab(true).map(|(_, id)| id).collect(),
         };
         ids.sort_unstable();
-        ids.into_iter().filter_map(|id| self.spell(id)).collect()
+        ids.into_iter().filter_map(|id| Some((id, self.spell(id)?))).collect()
     }
 
     /// Whether the subwords of a line are those of its words, each cut alone with the space before
