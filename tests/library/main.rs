@@ -5,12 +5,14 @@ mod common;
 #[path = "../common/exercise.rs"]
 mod exercise;
 mod support;
+mod tables;
 mod textbook;
 
 mod arpa;
 mod cases;
 mod compact;
 mod comparison;
+mod corpora;
 mod counting;
 mod damage;
 mod decoding;
@@ -38,12 +40,14 @@ mod properties;
 mod prose;
 mod pruning;
 mod pruning_oracle;
+mod recipes;
 mod sampling;
 mod shards;
 mod spilling;
 #[cfg(feature = "subword")]
 mod subwords;
 mod threads;
+mod token_ids;
 mod tokenizers;
 mod unknown_words;
 mod version_1;

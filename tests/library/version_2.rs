@@ -7,9 +7,12 @@
 //! | `no-markers.tg` | `--no-markers --closed` |
 //! | `no-markers.arpa` | `--no-markers --order 2` |
 //! | `extras.arpa` | `--order 2 --tokenizer characters --lowercase --unk [unk]` |
+//! | `pieces.tg` | `--order 2 --tokenizer ../cases/sentencepiece/unigram.model --normalize ccnet` |
 //! | `fractions.counts` | `--no-markers --file-weights 0.5` |
 //! | `cut-off.counts` | `--from-text-counts`, without the bigrams and trigrams that occur once |
 //! | `held-out.counts` | `--order 2 --hold-out` |
+//!
+//! `ids.tg` is Python's `train([7, 3, 5, 0, 7, 3], separator=0, order=2)`.
 //!
 //! `fitted.json` has the parameters of `--smoother fitted --order 2` on `examples/sample.txt`.
 
@@ -75,4 +78,19 @@ fn the_held_out_documents_and_the_fitted_parameters_open() {
 
     let model = counts.model(&Fitted::open(fixture("v2/fitted.json")).unwrap()).unwrap();
     assert_all_near(&first_totals(&model), &[-5.300308, -6.251579, -8.818032], 1e-4);
+}
+
+#[test]
+fn the_models_of_pieces_and_of_ids_open_with_their_tokenizers() {
+    let pieces = Model::load(fixture("v2/pieces.tg")).unwrap();
+    let tokenizer = Tokenizer::from_file(fixture("cases/sentencepiece/unigram.model")).unwrap();
+    let counts = count_with(tokenizer.normalizer(Normalizer::Ccnet), &case("corpus/clean.txt"), 2);
+    let text = case("arpa/probe.txt").to_uppercase();
+    let fresh = counts.model(&KneserNey::new()).unwrap();
+    assert_all_near(&totals(&pieces, &text), &totals(&fresh, &text), 1e-4);
+
+    let ids = Model::load(fixture("v2/ids.tg")).unwrap();
+    assert_eq!(TokenIds::new(&ids).unwrap().token_id(EOS), Some(0));
+    let fresh = count("7 3 5\n7 3", 2).model(&KneserNey::new()).unwrap();
+    assert_all_near(&totals(&ids, "7 3\n5"), &totals(&fresh, "7 3\n5"), 1e-4);
 }
