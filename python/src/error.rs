@@ -19,10 +19,14 @@ impl<T> OrRaise<T> for tallygram::Result<T> {
 }
 
 /// The flags that the library's messages name, with what stands for each in Python.
-const KEYWORDS: [(&str, &str); 30] = [
+const KEYWORDS: [(&str, &str); 38] = [
+    ("--against", "against="),
     ("--alpha", "alpha="),
+    ("--annotate", "annotate=True"),
+    ("--bad", "bad="),
     ("--bos-as-outcome", "bos_as_outcome=True"),
     ("--bpe-size", "bpe_size="),
+    ("--buckets", "buckets="),
     ("--closed", "closed=True"),
     ("--compact", "compact="),
     ("--discounts", "discounts="),
@@ -33,15 +37,19 @@ const KEYWORDS: [(&str, &str); 30] = [
     ("--hold-out", "hold_out=True"),
     ("--katz-threshold", "katz_threshold="),
     ("--keep", "keep="),
+    ("--keep-fraction", "keep_fraction="),
+    ("--key", "key="),
     ("--line-weights", "line_weights="),
     ("--lowercase", "lowercase=True"),
     ("--memory", "memory="),
     ("--no-markers", "markers=False"),
+    ("--normalize", "normalize="),
     ("--parameters", "parameters="),
     ("--plain-text", "plain_text=True"),
     ("--prune", "prune="),
     ("--repair", "repair=True"),
     ("--save-parameters", "save_parameters="),
+    ("--skip-bad", "skip_bad=True"),
     ("--smoother", "smoother="),
     ("--test-ratio", "test_ratio="),
     ("--tokenizer", "tokenizer="),
@@ -53,7 +61,8 @@ const KEYWORDS: [(&str, &str); 30] = [
 ];
 
 fn with_keywords(message: String) -> String {
-    let named = KEYWORDS.iter().filter(|(flag, _)| message.contains(flag));
+    let words = || message.split(|c: char| c != '-' && !c.is_ascii_lowercase());
+    let named = KEYWORDS.iter().filter(|(flag, _)| words().any(|word| word == *flag));
     match &Vec::from_iter(named.map(|&(_, keyword)| keyword))[..] {
         [] => message,
         keywords => format!("{message} (in Python: {})", keywords.join(", ")),

@@ -3,13 +3,19 @@
 
 #![deny(unsafe_code)]
 
+mod arrow;
+mod batch;
+mod by_ids;
 mod compare;
 mod counts;
 mod error;
+mod filter;
+mod ids;
 mod job;
 mod kenlm;
 mod mix;
 mod model;
+mod opening;
 mod options;
 mod precision;
 mod reading;
@@ -31,9 +37,11 @@ mod _native {
     use crate::{
         compare::compare,
         counts::{Counts, count},
+        filter::filter_corpus,
         kenlm::{FullScoreReturn, State},
         mix::mix,
-        model::{Model, from_bytes, load, reopen},
+        model::Model,
+        opening::{from_bytes, load, reopen},
         train::{train, train_to_file},
     };
 

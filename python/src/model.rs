@@ -1,24 +1,29 @@
-//! `tallygram.Model`, and opening one.
+//! `tallygram.Model`.
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use tallygram::inspect::Explanation;
-use tallygram::tasks::{Destination, Opening};
+use tallygram::tasks::Destination;
 use tallygram::{
-    AnyModel, EOS, Error, Float, LanguageModel, Metrics, Prune, Sampler, Vocabulary, WithoutMarkers,
+    AnyModel, EOS, Float, LanguageModel, Metrics, Prune, Sampler, TokenIds, Vocabulary,
+    WithoutMarkers,
 };
 
+use crate::batch::{Batch, Figure};
+use crate::by_ids::ByIds;
 use crate::error::{OrRaise, invalid};
+use crate::ids::{Ids, in_range};
 use crate::job::{Job, list};
 use crate::options::Size;
 use crate::precision::{Precision, with_model};
 use crate::reading::Reading;
-use crate::scoring::{self, Markers, Texts};
+use crate::scoring::{self, Markers};
 use crate::source::Source;
-use crate::stored::{self, Backing, Fingerprint};
+use crate::stored::{self, Backing};
 use crate::tokens::Tokens;
 use crate::views;
 
@@ -27,16 +32,84 @@ use crate::views;
 #[pyclass(frozen, weakref, module = "tallygram")]
 pub(crate) struct Model {
     pub(crate) inner: AnyModel,
-    backing: Option<Backing>,
+    pub(crate) backing: Option<Backing>,
+    /// Whether the tokenizer came from an option, and not from the file.
+    pub(crate) has_given_tokenizer: bool,
+    pub(crate) token_ids: OnceLock<Arc<TokenIds>>,
 }
 
 impl From<AnyModel> for Model {
     fn from(inner: AnyModel) -> Self {
-        Self { inner, backing: None }
+        Self { inner, backing: None, has_given_tokenizer: false, token_ids: OnceLock::new() }
     }
 }
 
+/// Evaluates `$body` with a [`ByIds`] for a [`Model`].
+macro_rules! by_ids {
+    ($model:expr, |$by_ids:ident| $body:expr) => {
+        with_model!(&$model.inner, |model| {
+            let $by_ids = ByIds { model, ids: $model.token_ids()? };
+            $body
+        })
+    };
+}
+
+/// The ids of a document that is not a string.
+fn ids_of(document: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
+    Ids::expect(document, "a str or token ids")?.read()
+}
+
 impl Model {
+    fn token_ids(&self) -> PyResult<&Arc<TokenIds>> {
+        if let Some(ids) = self.token_ids.get() {
+            return Ok(ids);
+        }
+        let ids = with_model!(&self.inner, |model| TokenIds::new(model)).or_raise()?;
+        Ok(self.token_ids.get_or_init(|| ids.into()))
+    }
+
+    /// `given`, or else an empty text or no ids, as suits the model.
+    fn or_empty<'py>(
+        &self,
+        py: Python<'py>,
+        given: Option<Bound<'py, PyAny>>,
+    ) -> Bound<'py, PyAny> {
+        given.unwrap_or_else(|| match self.words().tokenizer().takes_ids() {
+            true => PyList::empty(py).into_any(),
+            false => PyString::new(py, "").into_any(),
+        })
+    }
+
+    /// How a source is read for this model.
+    fn reading(&self) -> PyResult<Reading> {
+        let tokenizer = self.words().tokenizer();
+        Ok(Reading {
+            separator: if tokenizer.takes_ids() { self.token_ids()?.token_id(EOS) } else { None },
+            refuses_ids: !tokenizer.takes_ids(),
+            joins_lines: tokenizer.has_normalizer(),
+            ..Reading::default()
+        })
+    }
+
+    fn figures(
+        &self,
+        texts: &Bound<'_, PyAny>,
+        figure: Figure,
+        threads: Option<usize>,
+    ) -> PyResult<Vec<Option<f64>>> {
+        let batch = Batch::new(texts, || self.token_ids().cloned())?;
+        with_model!(&self.inner, |model| batch.figures(texts.py(), threads, model, figure))
+    }
+
+    pub(crate) fn score(&self, py: Python<'_>, text: &str, bos: bool, eos: bool) -> PyResult<f64> {
+        let total = with_model!(&self.inner, |model| {
+            scoring::with_scorer(py, model, text, move |scorer, model, text| {
+                scorer.markers(bos, eos).total(model, text)
+            })
+        });
+        total.map(scoring::log10)
+    }
+
     pub(crate) fn tokenize(&self, py: Python<'_>, text: &str) -> PyResult<Vec<String>> {
         with_model!(&self.inner, |model| {
             scoring::with_scorer(py, model, text, |_, model, text| {
@@ -66,58 +139,15 @@ impl Model {
     }
 }
 
-/// Map a native file or a KenLM binary, or read an ARPA file, which may be compressed.
-///
-/// `lazy` skips verifying a native file, so that only the pages that queries touch are read.
-/// `encoding` is that of a model that is not UTF-8. `words` lists the words of a KenLM binary that
-/// was built without them. `repair` mends a broken ARPA file, and tells how in `Model.notices`.
-#[pyfunction]
-#[pyo3(signature = (
-    path, *, lazy = false, encoding = None, words = None, repair = false, threads = None
-))]
-pub(crate) fn load(
-    py: Python<'_>,
-    path: PathBuf,
-    lazy: bool,
-    encoding: Option<String>,
-    words: Option<Source>,
-    repair: bool,
-    threads: Option<usize>,
-) -> PyResult<Model> {
-    let job = Job::new(py, threads);
-    let is_plain = encoding.is_none() && words.is_none() && !repair;
-    let input = Reading { encoding, ..Reading::default() }.file(path).or_raise()?;
-    let words = words.map(|list| list.corpus(&job, &Reading::default())).transpose()?;
-    let opening = Opening { lazy, repair, words, restrict_to: None };
-    let (inner, backing) = job.run(move || stored::open(input, opening, is_plain))?;
-    Ok(Model { inner, backing })
+enum Prompt {
+    Text(String),
+    Ids(Vec<u32>, Arc<TokenIds>),
 }
 
-/// `load` with no option but `lazy`.
-pub(crate) fn load_plain(py: Python<'_>, path: PathBuf, lazy: bool) -> PyResult<Model> {
-    load(py, path, lazy, None, None, false, None)
-}
-
-/// Unpickle a model that was pickled as a reference to its file.
-#[pyfunction(name = "_reopen")]
-pub(crate) fn reopen(
-    py: Python<'_>,
-    path: PathBuf,
-    fingerprint: Fingerprint,
-    lazy: bool,
-) -> PyResult<Model> {
-    let model = load_plain(py, path.clone(), lazy)?;
-    if model.backing.as_ref().is_none_or(|backing| backing.fingerprint != fingerprint) {
-        let problem = "it has changed since the model was pickled; restore it, or load it anew";
-        return Err(Error::Format { path, line: None, problem: problem.into() }).or_raise();
-    }
-    Ok(model)
-}
-
-/// Unpickle a model that was pickled whole.
-#[pyfunction(name = "_from_bytes")]
-pub(crate) fn from_bytes(py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Model> {
-    Job::new(py, None).run(move || AnyModel::from_bytes(bytes.to_vec())).map(Model::from)
+#[derive(IntoPyObject)]
+enum Line {
+    Text(String),
+    Ids(Vec<u32>),
 }
 
 /// Every figure and count of `metrics`, by name.
@@ -193,8 +223,29 @@ impl Model {
     ///
     /// The context is a sequence of tokens, or a string that the tokenizer cuts. It may lie anywhere
     /// in a document, unless it begins with `<s>`.
-    #[pyo3(signature = (token, context = Tokens::default()), text_signature = "($self, token, context='')")]
-    fn prob(&self, token: &str, context: Tokens) -> PyResult<f64> {
+    ///
+    /// The token and the context may also be token ids.
+    #[pyo3(signature = (token, context = None))]
+    fn prob<'py>(
+        &self,
+        token: &Bound<'py, PyAny>,
+        context: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<f64> {
+        let Ok(token) = token.cast::<PyString>() else {
+            let token_id = in_range(token.extract::<i128>()?)?;
+            let context = self.or_empty(token.py(), context);
+            return by_ids!(self, |by_ids| {
+                let prob = by_ids
+                    .model
+                    .step(&by_ids.state(&context, false)?, by_ids.ids.own(token_id))
+                    .0
+                    .prob();
+                by_ids.model.check().or_raise().map(|()| prob.map_or(f64::NAN, Float::as_f64))
+            });
+        };
+        let token = token.to_str()?;
+        let context: Tokens =
+            context.map(|context| context.extract()).transpose()?.unwrap_or_default();
         let words = self.words();
         let id = words.shown_id(token);
         if id == words.unk() && self.words().encode_fragment(token).or_raise()?.len() != 1 {
@@ -229,20 +280,23 @@ impl Model {
         views::explanation(py, &explanation)
     }
 
-    /// The log10 probability of `text` as one document, or NaN if it is undefined.
+    /// The log10 probability of a string or of token ids as one document, or NaN if it is undefined.
     ///
     /// `bos` starts it after `<s>`, and `eos` scores `</s>` at its end.
     #[pyo3(signature = (text, *, bos = true, eos = true))]
-    pub(crate) fn score(&self, py: Python<'_>, text: &str, bos: bool, eos: bool) -> PyResult<f64> {
-        let total = with_model!(&self.inner, |model| {
-            scoring::with_scorer(py, model, text, move |scorer, model, text| {
-                scorer.markers(bos, eos).total(model, text)
-            })
-        });
-        total.map(scoring::log10)
+    #[pyo3(name = "score")]
+    fn score_any(&self, text: &Bound<'_, PyAny>, bos: bool, eos: bool) -> PyResult<f64> {
+        match text.cast::<PyString>() {
+            Ok(text) => self.score(text.py(), text.to_str()?, bos, eos),
+            Err(_) => by_ids!(self, |by_ids| by_ids
+                .total(&ids_of(text)?, Markers { bos, eos })
+                .or_raise()),
+        }
     }
 
     /// The `score` of each of `texts`. This is the quickest way to score.
+    ///
+    /// They may be an Arrow column, which is not copied. A missing text has the score None.
     #[pyo3(signature = (texts, *, bos = true, eos = true, threads = None))]
     fn score_batch(
         &self,
@@ -250,10 +304,8 @@ impl Model {
         bos: bool,
         eos: bool,
         threads: Option<usize>,
-    ) -> PyResult<Vec<f64>> {
-        let py = texts.py();
-        let texts = Texts::new(texts)?;
-        with_model!(&self.inner, |model| texts.scores(py, threads, model, Markers { bos, eos }))
+    ) -> PyResult<Vec<Option<f64>>> {
+        self.figures(texts, Figure::Log10Prob(Markers { bos, eos }), threads)
     }
 
     /// For each token that `score` adds up: its log10 probability, the length of the n-gram that
@@ -263,18 +315,29 @@ impl Model {
     fn token_score_list<'py>(
         &self,
         py: Python<'py>,
-        text: &str,
+        text: &Bound<'py, PyAny>,
         bos: bool,
         eos: bool,
     ) -> PyResult<Bound<'py, PyList>> {
-        list(py, self.token_scores(py, text, bos, eos)?)
+        let scores = match text.cast::<PyString>() {
+            Ok(text) => self.token_scores(py, text.to_str()?, bos, eos),
+            Err(_) => by_ids!(self, |by_ids| by_ids
+                .token_scores(&ids_of(text)?, Markers { bos, eos })
+                .or_raise()),
+        };
+        list(py, scores?)
     }
 
     /// The perplexity over the lines of `text` that are not blank, or NaN if it is undefined.
     ///
     /// It is for ranking texts: an unknown word counts as no likelier than the rarest known one.
-    fn perplexity(&self, py: Python<'_>, text: &str) -> PyResult<f64> {
-        with_model!(&self.inner, |model| scoring::perplexity(py, model, text))
+    fn perplexity(&self, py: Python<'_>, text: &Bound<'_, PyAny>) -> PyResult<f64> {
+        match text.cast::<PyString>() {
+            Ok(text) => {
+                with_model!(&self.inner, |model| scoring::perplexity(py, model, text.to_str()?))
+            }
+            Err(_) => by_ids!(self, |by_ids| by_ids.perplexity(&ids_of(text)?).or_raise()),
+        }
     }
 
     /// The `perplexity` of each of `texts`.
@@ -283,10 +346,47 @@ impl Model {
         &self,
         texts: &Bound<'_, PyAny>,
         threads: Option<usize>,
-    ) -> PyResult<Vec<f64>> {
-        let py = texts.py();
-        let texts = Texts::new(texts)?;
-        with_model!(&self.inner, |model| texts.perplexities(py, threads, model))
+    ) -> PyResult<Vec<Option<f64>>> {
+        self.figures(texts, Figure::Perplexity, threads)
+    }
+
+    /// The probability of each next token, as a NumPy array of `float32` that token ids index.
+    ///
+    /// `context` is token ids or a string, and begins a document unless `bos` is false. `size` is the
+    /// length, such as that of a neural model's logits. Ids that the model lacks share the probability
+    /// of `<unk>`, and the end of a document has the place of the separator.
+    #[pyo3(signature = (context = None, *, bos = true, size = None))]
+    fn distribution<'py>(
+        &self,
+        py: Python<'py>,
+        context: Option<Bound<'py, PyAny>>,
+        bos: bool,
+        size: Option<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let context = self.or_empty(py, context);
+        by_ids!(self, |by_ids| Ok(by_ids
+            .distributions(py, &[by_ids.state(&context, bos)?], size, Some(1))?
+            .0))
+    }
+
+    /// The `distribution` after each of `contexts`, as the rows of one array.
+    #[pyo3(signature = (contexts, *, bos = true, size = None, threads = None))]
+    fn distribution_batch<'py>(
+        &self,
+        contexts: &Bound<'py, PyAny>,
+        bos: bool,
+        size: Option<usize>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if contexts.is_instance_of::<PyString>() {
+            return Err(invalid("contexts", "it is one str; use distribution"));
+        }
+        by_ids!(self, |by_ids| {
+            let states = contexts.try_iter()?.map(|context| by_ids.state(&context?, bos));
+            let states = states.collect::<PyResult<Vec<_>>>()?;
+            let (array, size) = by_ids.distributions(contexts.py(), &states, size, threads)?;
+            array.call_method1("reshape", (states.len(), size))
+        })
     }
 
     /// Perplexity and the other figures of `tallygram eval`, on a path or an iterable of lines.
@@ -313,10 +413,8 @@ impl Model {
     ) -> PyResult<Bound<'py, PyDict>> {
         let job = Job::new(py, threads);
         let metrics = floor.map_or(Ok(Metrics::new()), Metrics::with_floor).or_raise()?;
-        let corpus = source.corpus(
-            &job,
-            &Reading { encoding, field, plain_text, running_text, line_weights: None },
-        )?;
+        let reading = Reading { encoding, field, plain_text, running_text, ..self.reading()? };
+        let corpus = source.corpus(&job, &reading)?;
         let model = self.inner.clone();
         let metrics = job.run(move || {
             with_model!(&model, |model| match markers {
@@ -330,12 +428,31 @@ impl Model {
     /// The `k` likeliest tokens after the start of a line, best first, with their probabilities.
     ///
     /// With `complete`, the last word is taken as partly typed, and its completions are listed.
-    #[pyo3(signature = (prefix = "", k = 10, *, complete = false))]
-    fn predict(&self, prefix: &str, k: usize, complete: bool) -> PyResult<Vec<(String, f64)>> {
+    /// After token ids, the tokens are ids too, and those without one are left out.
+    #[pyo3(signature = (prefix = None, k = 10, *, complete = false))]
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        prefix: Option<Bound<'py, PyAny>>,
+        k: usize,
+        complete: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let prefix = self.or_empty(py, prefix);
+        let Ok(prefix) = prefix.cast::<PyString>() else {
+            if complete {
+                return Err(invalid("complete", "token ids are never partly typed"));
+            }
+            return by_ids!(self, |by_ids| by_ids
+                .predict(&by_ids.state(&prefix, true)?, k)
+                .or_raise()?
+                .into_bound_py_any(py));
+        };
+        let prefix = prefix.to_str()?;
         let vocabulary = self.words();
         with_model!(&self.inner, |model| {
             let best = model.predict(prefix, k, complete).or_raise()?;
-            Ok(best.iter().map(|p| (vocabulary.show(p.id), p.prob().as_f64())).collect())
+            Vec::from_iter(best.iter().map(|p| (vocabulary.show(p.id), p.prob().as_f64())))
+                .into_bound_py_any(py)
         })
     }
 
@@ -343,38 +460,49 @@ impl Model {
     ///
     /// One `seed` gives one text; without one, each call differs. `<unk>` is excluded first, then
     /// `temperature` applies, then `top_k` (1 is greedy), then `top_p`. Many lines are quicker in
-    /// one call than in many.
+    /// one call than in many. After a prompt of token ids, each line is a list of ids.
     #[pyo3(signature = (
-        lines = 1, *, seed = None, prompt = String::new(), temperature = 1.0, top_k = None, top_p = 1.0,
+        lines = 1, *, seed = None, prompt = None, temperature = 1.0, top_k = None, top_p = 1.0,
         exclude_unk = false, max_tokens = 1000
     ))]
-    #[pyo3(text_signature = "($self, lines=1, *, seed=None, prompt='', temperature=1.0, \
-                             top_k=None, top_p=1.0, exclude_unk=False, max_tokens=1000)")]
     #[expect(clippy::too_many_arguments, reason = "they are keyword arguments")]
-    fn sample(
+    fn sample<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         lines: usize,
         seed: Option<u64>,
-        prompt: String,
+        prompt: Option<Bound<'py, PyAny>>,
         temperature: f64,
         top_k: Option<usize>,
         top_p: f64,
         exclude_unk: bool,
         max_tokens: usize,
-    ) -> PyResult<Vec<String>> {
+    ) -> PyResult<Bound<'py, PyAny>> {
         let fresh_seed = || py.import("secrets")?.call_method1("randbits", (64,))?.extract();
         let seed = seed.map_or_else(fresh_seed, Ok)?;
+        let prompt = self.or_empty(py, prompt);
+        let prompt = match prompt.cast::<PyString>() {
+            Ok(text) => Prompt::Text(text.to_str()?.to_owned()),
+            Err(_) => Prompt::Ids(ids_of(&prompt)?, Arc::clone(self.token_ids()?)),
+        };
+        let exclude_unk = exclude_unk || matches!(prompt, Prompt::Ids(..));
         let model = self.inner.clone();
-        Job::new(py, Some(1)).run(move || {
+        let drawn: Vec<Line> = Job::new(py, Some(1)).run(move || {
             with_model!(&model, |model| {
                 let sampler = Sampler::new(model, seed).temperature(temperature)?.top_p(top_p)?;
                 let sampler =
                     top_k.into_iter().try_fold(sampler, Sampler::top_k)?.max_len(max_tokens);
                 let mut sampler = if exclude_unk { sampler.exclude_unk() } else { sampler };
-                (0..lines).map(|_| sampler.text(&prompt)).collect()
+                let line = |_| match &prompt {
+                    Prompt::Text(text) => sampler.text(text).map(Line::Text),
+                    Prompt::Ids(start, ids) => {
+                        ByIds { model, ids }.sample(&mut sampler, start).map(Line::Ids)
+                    }
+                };
+                (0..lines).map(line).collect()
             })
-        })
+        })?;
+        drawn.into_bound_py_any(py)
     }
 
     /// A smaller model, by relative entropy. Unigrams always stay.
@@ -449,13 +577,16 @@ impl Model {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let module = py.import("tallygram._native")?;
+        let tokenizer = self
+            .has_given_tokenizer
+            .then(|| serde_json::to_string(self.words().tokenizer()).expect("it is plain data"));
         if let Some(file) = self.backing.as_ref().filter(|file| file.is_current()) {
-            let arguments = (file.path.as_os_str(), file.fingerprint, file.lazy);
+            let arguments = (file.path.as_os_str(), file.fingerprint, file.lazy, tokenizer);
             return (module.getattr("_reopen")?, arguments).into_pyobject(py);
         }
         let model = self.inner.clone();
         let bytes = Job::new(py, Some(1)).run(move || stored::to_bytes(&model))?;
-        (module.getattr("_from_bytes")?, (PyBytes::new(py, &bytes),)).into_pyobject(py)
+        (module.getattr("_from_bytes")?, (PyBytes::new(py, &bytes), tokenizer)).into_pyobject(py)
     }
 
     fn __repr__(&self) -> String {

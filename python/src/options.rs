@@ -89,6 +89,8 @@ impl<'py> Options<'py> {
             encoding: self.take("encoding")?,
             field: self.take("field")?,
             plain_text: self.take("plain_text")?.unwrap_or(false),
+            separator: self.take("separator")?,
+            joins_lines: self.0.get_item("normalize")?.is_some_and(|tool| !tool.is_none()),
             ..Reading::default()
         })
     }
@@ -172,6 +174,11 @@ impl<'py> Options<'py> {
             bpe_size: self.take("bpe_size")?,
             lowercase: self.take("lowercase")?.unwrap_or(false),
             nfc: self.take("nfc")?.unwrap_or(false),
+            normalizer: self
+                .take::<String>("normalize")?
+                .map(|tool| tool.parse())
+                .transpose()
+                .or_raise()?,
         })
     }
 

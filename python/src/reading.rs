@@ -11,6 +11,11 @@ pub(crate) struct Reading {
     pub(crate) plain_text: bool,
     pub(crate) running_text: bool,
     pub(crate) line_weights: Option<LineWeights>,
+    /// The token id that ends a document.
+    pub(crate) separator: Option<u32>,
+    pub(crate) refuses_ids: bool,
+    /// Whether each string is one document, as it is for a normaliser.
+    pub(crate) joins_lines: bool,
 }
 
 impl Reading {

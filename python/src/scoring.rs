@@ -1,12 +1,8 @@
-//! Scoring strings. Little text is scored at once on the calling thread, and much text as a job.
+//! Scoring one string. Little text is scored at once on the calling thread, and much text as a job.
 
 use std::f64::consts::LOG10_E;
-use std::sync::Arc;
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyString;
 use tallygram::{LanguageModel, Model, Result, Score, Scorer};
 
 use crate::error::OrRaise;
@@ -14,7 +10,7 @@ use crate::job::Job;
 use crate::precision::Precision;
 
 /// Below this much text, starting threads costs more than it saves.
-const JOB_BYTES: usize = 1 << 16;
+pub(crate) const JOB_BYTES: usize = 1 << 16;
 
 /// Whether a string starts after `<s>`, and whether `</s>` is scored at its end.
 #[derive(Clone, Copy)]
@@ -64,70 +60,6 @@ pub(crate) fn token_scores<F: Precision>(
         let (ids, scores) = scorer.markers(bos, eos).line(model, text)?;
         Ok(scores.iter().zip(ids).map(|(&score, &id)| token_score(score, id == unk)).collect())
     })
-}
-
-/// The strings of an iterable, borrowed so that they can be read without the GIL.
-pub(crate) struct Texts {
-    /// Shared with a job, so that they are dropped where the GIL is held.
-    texts: Arc<Vec<PyBackedStr>>,
-    bytes: usize,
-}
-
-impl Texts {
-    pub(crate) fn new(iterable: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if iterable.is_instance_of::<PyString>() {
-            return Err(PyTypeError::new_err("expected an iterable of str, not one str"));
-        }
-        let mut texts = Vec::new();
-        let mut bytes = 0;
-        for item in iterable.try_iter()? {
-            let text = PyBackedStr::try_from(item?.cast_into::<PyString>()?)?;
-            bytes += text.len() + 1;
-            texts.push(text);
-            if texts.len().is_multiple_of(4096) {
-                iterable.py().check_signals()?;
-            }
-        }
-        Ok(Self { texts: Arc::new(texts), bytes })
-    }
-
-    /// The log10 probability of each.
-    pub(crate) fn scores<F: Precision>(
-        &self,
-        py: Python<'_>,
-        threads: Option<usize>,
-        model: &Model<str, F>,
-        Markers { bos, eos }: Markers,
-    ) -> PyResult<Vec<f64>> {
-        let texts = Arc::clone(&self.texts);
-        let totals = if self.bytes < JOB_BYTES {
-            F::SCORER
-                .with_borrow_mut(|scorer| scorer.markers(bos, eos).totals(model, &texts))
-                .or_raise()
-        } else {
-            let model = model.clone();
-            Job::new(py, threads)
-                .run(move || Scorer::new().markers(bos, eos).par_totals(&model, &texts))
-        };
-        Ok(totals?.into_iter().map(log10).collect())
-    }
-
-    /// The perplexity to rank each by, or NaN if it has none.
-    pub(crate) fn perplexities<F: Precision>(
-        &self,
-        py: Python<'_>,
-        threads: Option<usize>,
-        model: &Model<str, F>,
-    ) -> PyResult<Vec<f64>> {
-        if self.bytes < JOB_BYTES {
-            return self.texts.iter().map(|text| perplexity(py, model, text)).collect();
-        }
-        let texts = Arc::clone(&self.texts);
-        let model = model.clone();
-        let figures =
-            Job::new(py, threads).run(move || Scorer::par_perplexities(&model, &texts))?;
-        Ok(figures.into_iter().map(|figure| figure.unwrap_or(f64::NAN)).collect())
-    }
 }
 
 /// The perplexity to rank `text` by, or NaN if it has none.

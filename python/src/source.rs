@@ -1,25 +1,33 @@
-//! Text from Python: a path, or an iterable of lines and paths, each of which may have a weight.
+//! Text from Python: a path, an array of token ids, or an iterable of lines, ids and paths, each of
+//! which may have a weight.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyMapping, PyString, PyTuple};
 use tallygram::tasks::Corpus;
-use tallygram::{Error, Input, LineWeights, Result, Weight};
+use tallygram::{Error, Input, LineWeights, Normalizer, Result, Weight};
 
 use crate::error::OrRaise;
+use crate::ids::{Ids, refuse_table};
 use crate::job::{Caller, Job};
 use crate::reading::Reading;
 
 /// Lines are handed to the library in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 18;
 
+/// And an array in pieces of this many ids.
+const PIECE_IDS: usize = 1 << 15;
+
 type WeightedFile = (PathBuf, Weight);
 
 pub(crate) enum Source {
     Files(Vec<WeightedFile>),
+    /// One sequence of token ids.
+    Ids(Py<PyAny>),
     /// Read as it is needed. `name` is the path of an open file.
     Items {
         items: Py<PyIterator>,
@@ -33,6 +41,10 @@ impl<'py> FromPyObject<'_, 'py> for Source {
     fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(path) = source.extract() {
             return Ok(Self::Files(vec![(path, Weight::ONE)]));
+        }
+        refuse_table(&source)?;
+        if let Some(ids) = Ids::of(&source).filter(|ids| ids.len().is_ok_and(|len| len > 0)) {
+            return Ok(Self::Ids(ids.into_object()));
         }
         if let Ok(mapping) = source.cast::<PyMapping>()
             && mapping.values()?.iter().all(|value| value.extract::<f64>().is_ok())
@@ -55,7 +67,8 @@ impl<'py> FromPyObject<'_, 'py> for Source {
 
 /// The two parts of a pair, or any other item alone.
 fn with_weight(item: Bound<'_, PyAny>) -> PyResult<(Bound<'_, PyAny>, Option<Weight>)> {
-    let Ok((item, number)) = item.extract::<(Bound<'_, PyAny>, Bound<'_, PyAny>)>() else {
+    let pair = item.extract::<(Bound<'_, PyAny>, Bound<'_, PyAny>)>().ok();
+    let Some((item, number)) = pair.filter(|_| Ids::of(&item).is_none()) else {
         return Ok((item, None));
     };
     let weight = match number.extract::<u64>() {
@@ -83,12 +96,33 @@ impl Source {
                 .map(|(path, weight)| Ok(reading.file(path)?.weight(weight)))
                 .collect::<Result<_>>()
                 .or_raise(),
+            Self::Ids(ids) => {
+                refuse_ids(reading)?;
+                let ids = Arc::new(ids);
+                let caller = job.caller();
+                let separator = reading.separator;
+                let piece = move |start| {
+                    let ids = Arc::clone(&ids);
+                    caller.ask(move |py| {
+                        Ids::from_object(ids.bind(py).clone())
+                            .part(start, PIECE_IDS)?
+                            .to_text(separator)
+                    })
+                };
+                let pieces = (0..)
+                    .step_by(PIECE_IDS)
+                    .map(piece)
+                    .take_while(|piece| !piece.as_ref().is_ok_and(String::is_empty));
+                Ok(reading.lines(Input::from_pieces("the ids", pieces)).token_ids(separator).into())
+            }
             Self::Items { items, name } => {
                 let feed = Feed {
                     items: Arc::new(items),
                     caller: job.caller(),
                     ending: Arc::default(),
                     is_weighted: false,
+                    reading: reading.clone(),
+                    has_ids: Arc::default(),
                 };
                 let inputs = Inputs { feed, name, reading: reading.clone(), has_files: false };
                 Ok(Corpus::lazy(inputs))
@@ -106,6 +140,9 @@ struct Feed {
     ending: Arc<Mutex<Option<Ending>>>,
     /// Whether each line is handed over with a weight at its end.
     is_weighted: bool,
+    reading: Reading,
+    /// Whether the documents are token ids, once one has come.
+    has_ids: Arc<OnceLock<bool>>,
 }
 
 enum Ending {
@@ -121,11 +158,9 @@ impl Feed {
         if ending.is_some() {
             return Ok(None);
         }
-        let items = Arc::clone(&self.items);
-        let is_weighted = self.is_weighted;
+        let feed = self.clone();
         let text;
-        (text, *ending) =
-            self.caller.ask(move |py| read_piece(items.bind(py).clone(), is_weighted))?;
+        (text, *ending) = self.caller.ask(move |py| feed.read_piece(py))?;
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
@@ -135,38 +170,68 @@ impl Feed {
 
     /// The run of lines that begins with `first`.
     fn into_input(self, name: &Path, first: String) -> Input {
+        let ids = (self.has_ids.get() == Some(&true)).then_some(self.reading.separator);
         let rest = std::iter::from_fn(move || self.lines().transpose());
-        Input::from_pieces(name, [Ok(first)].into_iter().chain(rest))
+        ids.into_iter()
+            .fold(Input::from_pieces(name, [Ok(first)].into_iter().chain(rest)), Input::token_ids)
+    }
+
+    /// Some lines, and what ended their run, if anything did.
+    fn read_piece(&self, py: Python<'_>) -> PyResult<(String, Option<Ending>)> {
+        let mut text = String::new();
+        for item in self.items.bind(py).clone() {
+            let item = item?;
+            let (item, weight) =
+                if item.is_instance_of::<PyString>() { (item, None) } else { with_weight(item)? };
+            let Some(lines) = self.lines_of(&item)? else {
+                let path = item.extract().map_err(|_| not_text(&item))?;
+                return Ok((text, Some(Ending::File((path, weight.unwrap_or(Weight::ONE))))));
+            };
+            match weight {
+                _ if self.is_weighted => text += &weighted(&lines, weight.unwrap_or(Weight::ONE)),
+                Some(weight) => {
+                    return Ok((text, Some(Ending::WeightedLines(weighted(&lines, weight)))));
+                }
+                None => text.extend([&*lines, if lines.ends_with('\n') { "" } else { "\n" }]),
+            }
+            if text.len() >= PIECE_BYTES {
+                break;
+            }
+        }
+        Ok((text, None))
+    }
+
+    /// `None` if `item` is neither text nor token ids.
+    fn lines_of<'a>(&self, item: &'a Bound<'_, PyAny>) -> PyResult<Option<Cow<'a, str>>> {
+        let reading = &self.reading;
+        let lines = match item.cast::<PyString>() {
+            Ok(text) if reading.joins_lines && reading.field.is_none() => {
+                Normalizer::one_line(text.to_str()?.trim_ascii_end()).into()
+            }
+            Ok(text) => text.to_str()?.into(),
+            Err(_) => {
+                let Some(ids) = Ids::of(item) else { return Ok(None) };
+                refuse_ids(reading)?;
+                ids.to_text(reading.separator)?.into()
+            }
+        };
+        let is_ids = !item.is_instance_of::<PyString>();
+        if *self.has_ids.get_or_init(|| is_ids) != is_ids {
+            return Err(PyTypeError::new_err(
+                "expected each document as a str, or each as token ids",
+            ));
+        }
+        Ok(Some(lines))
     }
 }
 
-/// Some lines, and what ended their run, if anything did.
-fn read_piece(
-    items: Bound<'_, PyIterator>,
-    is_weighted: bool,
-) -> PyResult<(String, Option<Ending>)> {
-    let mut text = String::new();
-    for item in items {
-        let item = item?;
-        let (item, weight) =
-            if item.is_instance_of::<PyString>() { (item, None) } else { with_weight(item)? };
-        let Ok(lines) = item.cast::<PyString>() else {
-            let path = item.extract().map_err(|_| not_text(&item))?;
-            return Ok((text, Some(Ending::File((path, weight.unwrap_or(Weight::ONE))))));
-        };
-        let lines = lines.to_str()?;
-        match weight {
-            _ if is_weighted => text += &weighted(lines, weight.unwrap_or(Weight::ONE)),
-            Some(weight) => {
-                return Ok((text, Some(Ending::WeightedLines(weighted(lines, weight)))));
-            }
-            None => text.extend([lines, if lines.ends_with('\n') { "" } else { "\n" }]),
-        }
-        if text.len() >= PIECE_BYTES {
-            break;
-        }
+fn refuse_ids(reading: &Reading) -> PyResult<()> {
+    match reading.refuses_ids {
+        true => Err(PyTypeError::new_err(
+            "the model was not trained on token ids; give text, or use score_batch",
+        )),
+        false => Ok(()),
     }
-    Ok((text, None))
 }
 
 /// Each of `lines` with `weight` at its end.
@@ -176,7 +241,7 @@ fn weighted(lines: &str, weight: Weight) -> String {
 
 fn not_text(item: &Bound<'_, PyAny>) -> PyErr {
     PyTypeError::new_err(format!(
-        "expected a str or a path object, alone or in a pair with its weight, not {}",
+        "expected a str, a path object or token ids, alone or in a pair with its weight, not {}",
         item.get_type()
     ))
 }

@@ -3,10 +3,25 @@
 `tallygram.kenlm` stands in for the `kenlm` module, and `tallygram.spark` works on a cluster.
 """
 
-from ._native import VERSION, Counts, Model, compare, count, load, mix, train, train_to_file
+from ._native import (
+    VERSION,
+    Counts,
+    Model,
+    compare,
+    count,
+    filter_corpus,
+    load,
+    mix,
+    train,
+    train_to_file,
+)
 from ._types import (
     CountOptions,
     EstimateOptions,
+    Filtered,
+    FilterOptions,
+    Ids,
+    LoadOptions,
     Metrics,
     Outcome,
     SmoothingOptions,
@@ -23,6 +38,10 @@ __all__ = [
     "Counts",
     "EstimateOptions",
     "Explanation",
+    "FilterOptions",
+    "Filtered",
+    "Ids",
+    "LoadOptions",
     "Metrics",
     "Model",
     "Outcome",
@@ -33,6 +52,7 @@ __all__ = [
     "TrainOptions",
     "compare",
     "count",
+    "filter_corpus",
     "load",
     "mix",
     "train",

@@ -1,12 +1,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self, Unpack, final, overload
 
+import numpy.typing
 from typing_extensions import disjoint_base
 
 from ._types import (
     CountOptions,
     EstimateOptions,
+    Filtered,
+    FilterOptions,
     Format,
+    Ids,
+    LoadOptions,
     Metrics,
     SmoothingOptions,
     Source,
@@ -29,6 +34,7 @@ __all__ = [
     "_reopen",
     "compare",
     "count",
+    "filter_corpus",
     "load",
     "mix",
     "run_command",
@@ -57,24 +63,50 @@ class Model:
     def vocabulary(self) -> list[str]: ...
     def __contains__(self, token: str, /) -> bool: ...
     def tokenize(self, text: str) -> list[str]: ...
-    def prob(self, token: str, context: Tokens = "") -> float: ...
+    def prob(self, token: str | int, context: Tokens | Ids | None = None) -> float: ...
     def explain(self, text: str, *, markers: bool = True) -> Explanation: ...
-    def score(self, text: str, *, bos: bool = True, eos: bool = True) -> float: ...
+    def score(self, text: str | Ids, *, bos: bool = True, eos: bool = True) -> float: ...
+    @overload
     def score_batch(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str | Ids],
         *,
         bos: bool = True,
         eos: bool = True,
         threads: int | None = None,
     ) -> list[float]: ...
+    @overload
+    def score_batch(
+        self,
+        texts: Iterable[object],
+        *,
+        bos: bool = True,
+        eos: bool = True,
+        threads: int | None = None,
+    ) -> Sequence[float | None]: ...
     def token_scores(
-        self, text: str, *, bos: bool = True, eos: bool = True
+        self, text: str | Ids, *, bos: bool = True, eos: bool = True
     ) -> list[tuple[float, int, bool]]: ...
-    def perplexity(self, text: str) -> float: ...
+    def perplexity(self, text: str | Ids) -> float: ...
+    @overload
     def perplexity_batch(
-        self, texts: Iterable[str], *, threads: int | None = None
+        self, texts: Iterable[str | Ids], *, threads: int | None = None
     ) -> list[float]: ...
+    @overload
+    def perplexity_batch(
+        self, texts: Iterable[object], *, threads: int | None = None
+    ) -> Sequence[float | None]: ...
+    def distribution(
+        self, context: str | Ids | None = None, *, bos: bool = True, size: int | None = None
+    ) -> numpy.typing.NDArray[numpy.float32]: ...
+    def distribution_batch(
+        self,
+        contexts: Iterable[str | Ids],
+        *,
+        bos: bool = True,
+        size: int | None = None,
+        threads: int | None = None,
+    ) -> numpy.typing.NDArray[numpy.float32]: ...
     def evaluate(
         self,
         source: Source,
@@ -87,21 +119,38 @@ class Model:
         plain_text: bool = False,
         threads: int | None = None,
     ) -> Metrics: ...
+    @overload
     def predict(
-        self, prefix: str = "", k: int = 10, *, complete: bool = False
+        self, prefix: str | None = None, k: int = 10, *, complete: bool = False
     ) -> list[tuple[str, float]]: ...
+    @overload
+    def predict(self, prefix: Ids, k: int = 10) -> list[tuple[int, float]]: ...
+    @overload
     def sample(
         self,
         lines: int = 1,
         *,
         seed: int | None = None,
-        prompt: str = "",
+        prompt: str | None = None,
         temperature: float = 1.0,
         top_k: int | None = None,
         top_p: float = 1.0,
         exclude_unk: bool = False,
         max_tokens: int = 1000,
     ) -> list[str]: ...
+    @overload
+    def sample(
+        self,
+        lines: int = 1,
+        *,
+        seed: int | None = None,
+        prompt: Ids,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float = 1.0,
+        exclude_unk: bool = False,
+        max_tokens: int = 1000,
+    ) -> list[list[int]]: ...
     def prune(
         self,
         *,
@@ -144,15 +193,7 @@ class Counts:
     def explain(self, text: str, **options: Unpack[SmoothingOptions]) -> Explanation: ...
     def save(self, path: StrPath, *, force: bool = False) -> None: ...
 
-def load(
-    path: StrPath,
-    *,
-    lazy: bool = False,
-    encoding: str | None = None,
-    words: Source | None = None,
-    repair: bool = False,
-    threads: int | None = None,
-) -> Model: ...
+def load(path: StrPath, *, lazy: bool = False, **options: Unpack[LoadOptions]) -> Model: ...
 def train(source: Source, **options: Unpack[TrainOptions]) -> Model: ...
 def train_to_file(
     source: Source,
@@ -191,8 +232,13 @@ def compare(
     seed: int = 0,
     **options: Unpack[TextOptions],
 ) -> Comparison: ...
-def _from_bytes(bytes: bytes) -> Model: ...
-def _reopen(path: str, fingerprint: tuple[int, bytes], lazy: bool) -> Model: ...
+def filter_corpus(
+    model: Model, source: StrPath, output: StrPath, **options: Unpack[FilterOptions]
+) -> Filtered: ...
+def _from_bytes(bytes: bytes, tokenizer: str | None = None) -> Model: ...
+def _reopen(
+    path: str, fingerprint: tuple[int, bytes], lazy: bool, tokenizer: str | None = None
+) -> Model: ...
 def run_command(arguments: Sequence[str]) -> int: ...
 
 @disjoint_base

@@ -2,13 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from typing import Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    from ._native import Model
 
 StrPath: TypeAlias = str | PathLike[str]
-Source: TypeAlias = StrPath | Iterable[StrPath | tuple[StrPath, float]]
+
+
+class _Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Ids: TypeAlias = Sequence[int] | _Array
+"""Token ids: a sequence of integers, or an array of them."""
+Source: TypeAlias = StrPath | Ids | Iterable[StrPath | Ids | tuple[StrPath | Ids, float]]
 """The path of a file, or an iterable in which each `str` is text and each path object a file.
 
-Where the source is counted, an item may come in a pair with its weight.
+Documents may be token ids instead of text. Where the source is counted,
+an item may come in a pair with its weight.
 """
 Tokens: TypeAlias = str | Sequence[str]
 """A sequence of tokens, or a string that the tokenizer cuts."""
@@ -37,23 +49,83 @@ class _Order(TypedDict, total=False):
     """The length of the longest n-grams; by default that of the counts or a leading shard, or 3."""
 
 
-class TextOptions(_Threads, total=False):
-    """How text is read and cut into tokens."""
+class TokenizerOptions(TypedDict, total=False):
+    """How text is cut into tokens."""
 
     tokenizer: StrPath | None
-    """whitespace (the default), words, characters, bytes, bpe, or the path of a tokenizer.json."""
+    """whitespace (the default), words, characters, bytes, bpe, or the path of a tokenizer.json or
+    of a SentencePiece model."""
     bpe_size: int | None
     """The number of subwords that bpe learns; 8000 by default."""
     lowercase: bool
     """Lower-case the text."""
     nfc: bool
     """Bring the text to Unicode normalisation form C."""
+    normalize: Literal["ccnet", "datatrove"] | None
+    """Normalise the text as that tool does. A string or a record is then one document."""
+
+
+class LoadOptions(TokenizerOptions, _Threads, total=False):
+    """How a model is opened. A tokenizer is for a model whose file has none."""
+
+    encoding: str | None
+    """The encoding of a model that is not UTF-8."""
+    words: Source | None
+    """The words of a KenLM binary that was built without them."""
+    repair: bool
+    """Mend a broken ARPA file, and tell how in `Model.notices`."""
+
+
+class _Reading(_Threads, total=False):
     encoding: str | None
     """The encoding of files, such as latin1; by default UTF-8, or UTF-16 by its byte-order mark."""
     field: str | None
-    """Read JSON Lines, with each record's text in this field."""
+    """Take each record's text from this member of JSON Lines, or column of CSV, TSV or Parquet."""
     plain_text: bool
     """Take each line as a document, even if the text looks like JSON, a table or counts."""
+
+
+class TextOptions(TokenizerOptions, _Reading, total=False):
+    """How text is read and cut into tokens."""
+
+    separator: int | None
+    """The token id that ends a document, as in one flat array of many."""
+
+
+class FilterOptions(_Reading, total=False):
+    """What `filter_corpus` keeps and adds."""
+
+    min_perplexity: float | None
+    max_perplexity: float | None
+    keep_fraction: float | None
+    """Keep the best so much of the whole corpus."""
+    against: "Model | None"
+    """Rank and annotate by the cross-entropy less that under this general model."""
+    max_difference: float | None
+    """The highest such difference that is kept, in nats for each token."""
+    annotate: bool
+    """Add each record's figure, as `key` if that is given."""
+    key: str | None
+    buckets: bool | tuple[float, float]
+    """Add head, middle or tail too, parting at 30% and 60% of the corpus or at two figures."""
+    rejected: StrPath | None
+    """Where the other records go."""
+    skip_bad: bool
+    """Set a record that cannot be read aside: in `bad`, or under the output's name and .bad."""
+    bad: StrPath | None
+    force: bool
+
+
+class Filtered(TypedDict):
+    """What `filter_corpus` did. The shards that were finished before count in every figure."""
+
+    records: int
+    kept: int
+    bad: int
+    tokens: int
+    oov: int
+    shards: int
+    finished_before: int
 
 
 class CountOptions(TextOptions, _Order, total=False):

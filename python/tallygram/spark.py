@@ -10,16 +10,15 @@ from tempfile import TemporaryDirectory
 from typing import Unpack
 from uuid import uuid4
 
-import pandas as pd
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import Column, DataFrame, functions
-from pyspark.sql.pandas.functions import pandas_udf
+from pyspark.sql.pandas.functions import arrow_udf
 from pyspark.sql.types import DoubleType, StringType
 
 from . import _native
 from ._native import Model
-from ._types import CountOptions, Format, StrPath, TrainOptions
+from ._types import CountOptions, Format, StrPath, TokenizerOptions, TrainOptions
 
 __all__ = ["train", "train_to_file", "with_perplexity"]
 
@@ -69,25 +68,32 @@ def train_to_file(
 
 
 def with_perplexity(
-    frame: DataFrame, column: str, model: Model | StrPath, name: str = "perplexity"
+    frame: DataFrame,
+    column: str,
+    model: Model | StrPath,
+    name: str = "perplexity",
+    **options: Unpack[TokenizerOptions],
 ) -> DataFrame:
     """Add the column `name`, with `Model.perplexity` of each string in `column`.
 
     It is null where the text is null or blank, or the figure is undefined. A native file or a
     KenLM binary is mapped from the same path on every executor; any other is sent to them whole.
+    The options are for the path of a model whose file has no tokenizer.
     """
     texts = _strings(frame, column)
     if isinstance(model, str | PathLike):
-        model = _native.load(model)
+        model = _native.load(model, **options)
+    elif options:
+        raise TypeError("the model is open already; give these options to tallygram.load")
     # A Python worker unpickles a broadcast once, and keeps it from task to task.
     shared = frame.sparkSession.sparkContext.broadcast(model)
 
-    def perplexity(batch: pd.Series) -> pd.Series:
-        figures = shared.value.perplexity_batch(batch.fillna("").tolist(), threads=_task_cpus())
-        return pd.Series(figures, dtype="float64")
+    def perplexity(batch: pa.Array) -> pa.Array:
+        figures = shared.value.perplexity_batch(batch, threads=_task_cpus())
+        return pa.array(figures, pa.float64(), from_pandas=True)  # NaN becomes null
 
     # The stubs of pyspark lack the form that takes its kind from the type hints.
-    function = pandas_udf(perplexity, DoubleType())  # type: ignore[call-overload]
+    function = arrow_udf(perplexity, DoubleType())  # type: ignore[call-overload]
     return frame.withColumn(name, function(texts))
 
 
@@ -134,6 +140,7 @@ def _shards(
         "tokenizer": options.get("tokenizer"),
         "lowercase": options.get("lowercase", False),
         "nfc": options.get("nfc", False),
+        "normalize": options.get("normalize"),
         "plain_text": True,
         "hold_out": options.get("smoother") == "fitted",
         "temp_dir": options.get("temp_dir"),

@@ -30,6 +30,8 @@ def test_a_file_of_the_wrong_kind_is_named(corpus, native, tmp_path):
     with pytest.raises(ValueError, match="not text"):
         tallygram.train(native)
     with pytest.raises(IsADirectoryError):
+        tallygram.load(tmp_path)
+    with pytest.raises(ValueError, match=r"cut\.tg.*not text"):
         tallygram.train(tmp_path)
 
 
@@ -68,7 +70,7 @@ def test_bad_options_fail_before_any_counting(tmp_path, options, error, message)
     ("call", "error", "message"),
     [
         (lambda _: tallygram.train(["", " "]), ValueError, "empty"),
-        (lambda _: tallygram.train([["a", "b"]]), TypeError, "str or a path"),
+        (lambda _: tallygram.train([["a", "b"]]), TypeError, "a str, a path"),
         (lambda _: tallygram.train(3), TypeError, "iterable"),
         (lambda _: tallygram.train(str(1 / n) for n in (1, 0)), ZeroDivisionError, "zero"),
         (lambda _: tallygram.train(["a"], smoother="mle").predict("b"), ValueError, "no distr"),
@@ -76,7 +78,7 @@ def test_bad_options_fail_before_any_counting(tmp_path, options, error, message)
         (lambda model: tallygram.mix([model, model], [1, 1]), ValueError, "weights"),
         (lambda model: model.score("\ud800"), UnicodeEncodeError, "surrogate"),
         (lambda model: model.score_batch("one line"), TypeError, "not one str"),
-        (lambda model: model.score_batch(["a", None]), TypeError, "str"),
+        (lambda model: model.score_batch(["a", 1.5]), TypeError, "str"),
         (lambda model: model.evaluate([]), ValueError, "empty"),
         (lambda model: model.sample(temperature=0), ValueError, "temperature"),
         (lambda model: model.prune(), ValueError, "keep or threshold"),

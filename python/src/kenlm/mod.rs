@@ -14,7 +14,8 @@ use tallygram::{BOS, EOS, Id, LanguageModel};
 pub(crate) use self::state::{FullScoreReturn, State};
 use crate::error::OrRaise;
 use crate::job::list;
-use crate::model::{Model, load_plain};
+use crate::model::Model;
+use crate::opening::load;
 use crate::precision::with_model;
 use crate::scoring::{TokenScore, token_score};
 
@@ -165,7 +166,7 @@ impl KenlmModel {
         let file: PathBuf = os.call_method1("fsdecode", (&path,))?.extract()?;
         let lazy = config.map_or(Ok(false), |config| config.getattr("load_method")?.eq(LAZY))?;
         // Callers of the `kenlm` module catch `OSError` for a file that is not a model, too.
-        let model = load_plain(py, file, lazy).map_err(|error| {
+        let model = load(py, file, lazy, None).map_err(|error| {
             match error.is_instance_of::<PyValueError>(py) {
                 true => PyOSError::new_err(error.value(py).to_string()),
                 false => error,
