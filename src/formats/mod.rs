@@ -16,3 +16,4 @@ mod saving;
 mod tokenizer;
 pub(crate) mod vocabulary;
 mod word_bytes;
+mod word_index;

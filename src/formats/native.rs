@@ -67,8 +67,8 @@ impl<T: Spell + ?Sized> AnyModel<T> {
         let load = || {
             let manifest: Manifest = file.manifest()?;
             match manifest.precision {
-                32 => Model::from_manifest(&file, manifest).map(Self::Single),
-                64 => Model::from_manifest(&file, manifest).map(Self::Double),
+                32 => Model::from_manifest(&file, manifest, !verify).map(Self::Single),
+                64 => Model::from_manifest(&file, manifest, !verify).map(Self::Double),
                 _ => Err(file.damaged("its precision is unknown")),
             }
         };
@@ -82,10 +82,11 @@ impl<T: Spell + ?Sized> AnyModel<T> {
 }
 
 impl<T: Spell + ?Sized, F: Float> Model<T, F> {
-    fn from_manifest(file: &Arc<Container>, manifest: Manifest) -> Result<Self> {
+    fn from_manifest(file: &Arc<Container>, manifest: Manifest, is_lazy: bool) -> Result<Self> {
         let origin = Origin::from(manifest.origin);
         let shape = Shape::from(manifest.shape);
-        let vocabulary = manifest.vocabulary.load(file)?;
+        let stored = manifest.vocabulary;
+        let vocabulary = if is_lazy { stored.load_lazily(file) } else { stored.load(file) }?;
         let table = Column::mapped(&file.map, manifest.table)
             .and_then(|bytes| Table::new(bytes, shape, vocabulary.len(), origin.seen_contexts_only))
             .ok_or_else(|| file.damaged("its table does not match its manifest"))?;
@@ -135,7 +136,7 @@ fn write_native<T: Spell + ?Sized, F: Float>(
     container::write(output, Kind::Model, vocabulary.version(), |sections| {
         let (table, shape) = write_table(sections)?;
         let precision = 8 * size_of::<F>();
-        let vocabulary = vocabulary.store(sections)?;
+        let vocabulary = vocabulary.store_indexed(sections)?;
         Ok(Manifest {
             precision,
             origin: origin.clone().into(),

@@ -159,3 +159,26 @@ fn a_file_overwritten_in_place_gives_the_old_scores_or_an_error_that_names_it() 
     folder.write("live.tg", "");
     assert!(totals(&model, SAMPLE) == totals(&small, SAMPLE));
 }
+
+#[test]
+fn a_large_vocabulary_opens_lazily_from_its_index_and_damage_to_it_is_told() {
+    let text = String::from_iter((0..70_000).map(|n| format!("a{n} é{n}\n")));
+    let model = train(&text, 2);
+    let folder = Folder::new();
+    model.save(folder.path("m.tg")).unwrap();
+    let mut lazy = None;
+    let heap =
+        allocation_counter::measure(|| lazy = Model::<str>::open_lazy(folder.path("m.tg")).ok());
+    assert!(heap.bytes_max < 100_000, "{heap:?}");
+    let lazy = lazy.unwrap();
+    let test = text.clone() + "b1 a70000 <unk>";
+    assert_eq!(totals(&lazy, &test), totals(&model, &test));
+    assert_eq!(lazy.predict("a5", 3, false).unwrap(), model.predict("a5", 3, false).unwrap());
+    assert!(written(|output| lazy.save(output)) == folder.read("m.tg"));
+
+    let mut bytes = folder.read("m.tg");
+    let word = bytes.windows(7).position(|bytes| bytes == b"\xffa1234\xff").unwrap();
+    bytes[word + 1] = b'b';
+    let damaged = Model::<str>::open_lazy(folder.write("bad.tg", bytes)).unwrap();
+    assert_refused(damaged.predict("a5", 3, false), &["damaged"]);
+}

@@ -16,7 +16,7 @@ pub(crate) fn hash(word: &[u8]) -> u64 {
 /// [`hash`] of `buffer[word]`. A word's length cannot be predicted, so where the buffer goes on
 /// past a short one, there is no branch on it.
 #[inline]
-pub(super) fn hash_within(buffer: &[u8], word: Range<usize>) -> u64 {
+pub(crate) fn hash_within(buffer: &[u8], word: Range<usize>) -> u64 {
     let len = word.len();
     let Some(bytes) = buffer[word.start..].first_chunk::<24>().filter(|_| len < 24) else {
         return hash(&buffer[word]);
