@@ -28,6 +28,7 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
             Stored::Native(table) => self.unpack(table)?,
             Stored::Kenlm(file) => file.list()?,
         };
+        self.table.bytes().release();
         let vocabulary = Arc::clone(&self.vocabulary);
         let origin = self.origin.clone();
         Ok(Estimate { vocabulary, trie: Arc::new(trie), ln_probs, ln_backoffs, origin })

@@ -99,8 +99,13 @@ impl<'a> LinkedTrie<'a> {
 
     /// The sum of `below` at the suffixes of `entries` of `level`.
     #[inline]
-    pub(super) fn sum_below(&self, level: usize, entries: Range<usize>, below: &[f64]) -> f64 {
-        entries.map(|entry| self.below(level, entry, below)).sum()
+    pub(super) fn sum_below(
+        &self,
+        level: usize,
+        entries: Range<usize>,
+        below: &[impl Copy + Into<f64>],
+    ) -> f64 {
+        entries.map(|entry| self.below(level, entry, below).into()).sum()
     }
 
     /// The item of `below` at the suffix of `entry` of `level`.

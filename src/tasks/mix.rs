@@ -42,7 +42,9 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
     pub fn mix(models: &[&Self], weights: &[f64]) -> Result<Estimate<T, F>> {
         let weights = checked_weights(weights, models.len())?;
         models.iter().try_for_each(|model| require_backoff(&model.origin, "mix"))?;
-        models.iter().try_for_each(|model| model.verify())?;
+        models
+            .iter()
+            .try_for_each(|model| model.verify().map(|()| model.table.bytes().release()))?;
         let methods = Vec::from_iter(models.iter().map(|model| model.method()));
         let method = format!("mix of {methods:?} with weights {weights:.4?}");
         // A model without weight would add only words that are impossible.
@@ -102,11 +104,16 @@ fn merge<F: Float>(
             Ok(())
         },
         |level, found| {
+            // A mapped table is read one level at a time, so only that need be resident.
+            if slots[level].is_empty() {
+                tables.iter().for_each(|table| table.bytes.release());
+            }
             memory::reserve(&mut slots[level], found.len());
             slots[level].extend_from_slice(found);
             Ok(())
         },
     )?;
+    tables.iter().for_each(|table| table.bytes.release());
     Ok((trie, slots))
 }
 
@@ -172,6 +179,7 @@ impl Sums {
                     unlisted_below,
                 }
             })?;
+            table.bytes.release();
             add_to(&mut self.probs[level - 1], probs_below);
             add_masses(&mut self.backoffs[level - 1], &masses);
         }

@@ -56,6 +56,13 @@ impl<T: Pod> Column<T> {
         matches!(self.storage, Storage::Memory(_))
     }
 
+    /// Takes the pages of its file, if it has one, out of resident memory until they are next read.
+    pub(crate) fn release(&self) {
+        if let Storage::Mapped(map, _) = &self.storage {
+            map.release();
+        }
+    }
+
     /// Part of the column in memory, for random access.
     pub(crate) fn load(&self, range: Range<usize>, workspace: &Workspace) -> Result<Cow<'_, [T]>> {
         if self.in_memory() {

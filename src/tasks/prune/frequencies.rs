@@ -26,6 +26,10 @@ const SETTLED: f64 = 0.02;
 /// The share of the frequencies that comes from counts, where there are any.
 const COUNTED: f64 = 0.3;
 
+/// The whole model's probabilities or back-off weights. They only steer the pruning, so half the
+/// precision serves, and saves an eighth of the memory.
+pub(super) type Weights = Vec<Vec<f32>>;
+
 pub(super) struct Frequencies {
     /// For each n-gram, the share of positions at which the text ends in it.
     pub(super) ngrams: PerNgram,
@@ -35,8 +39,8 @@ pub(super) struct Frequencies {
 
 struct Chain<'a> {
     linked: &'a LinkedTrie<'a>,
-    probs: &'a PerNgram,
-    backoffs: &'a PerNgram,
+    probs: &'a Weights,
+    backoffs: &'a Weights,
     /// For each context, how often it is the longest that matches.
     visits: PerNgram,
     /// For each context, how often it is backed off to.
@@ -52,11 +56,7 @@ struct Chain<'a> {
 
 impl Frequencies {
     /// The model must be of order 2 or more.
-    pub(super) fn of(
-        linked: &LinkedTrie<'_>,
-        probs: &PerNgram,
-        backoffs: &PerNgram,
-    ) -> Result<Self> {
+    pub(super) fn of(linked: &LinkedTrie<'_>, probs: &Weights, backoffs: &Weights) -> Result<Self> {
         let contexts = || backoffs.iter().map(|level| memory::zeroed(level.len())).collect();
         let spare = memory::zeroed(probs.iter().map(Vec::len).fold(0, usize::max));
         let visits = contexts();
@@ -64,7 +64,7 @@ impl Frequencies {
         let blocked = contexts();
         let used = linked.zeros();
         let mut chain = Chain { linked, probs, backoffs, visits, fallbacks, blocked, used, spare };
-        chain.used[0].clone_from(&probs[0]);
+        chain.used[0] = probs[0].iter().copied().map(f64::from).collect();
         let top = backoffs.len();
         for round in 0..=*ROUNDS.end() {
             workers::report("Weighing", round as u64, Some(*ROUNDS.end() as u64));
@@ -105,7 +105,7 @@ impl Frequencies {
     pub(super) fn blend(
         &mut self,
         linked: &LinkedTrie<'_>,
-        probs: &PerNgram,
+        probs: &Weights,
         counts: &Run,
     ) -> Result<()> {
         let repeats = |level: usize, index| {
@@ -183,7 +183,7 @@ impl Chain<'_> {
     /// Sets how often the n-grams of `level` are used.
     fn emit(&mut self, level: usize) -> Result<()> {
         let Self { visits, fallbacks, probs, backoffs, .. } = &*self;
-        let leaving = |id: usize| (visits[0][id] + fallbacks[0][id]) * backoffs[0][id];
+        let leaving = |id: usize| (visits[0][id] + fallbacks[0][id]) * f64::from(backoffs[0][id]);
         let root: f64 = if level == 0 { (0..probs[0].len()).map(leaving).sum() } else { 0.0 };
         let probs = &self.probs[level];
         let blocked = self.blocked.get(level);
@@ -193,7 +193,8 @@ impl Chain<'_> {
             let arriving =
                 context.map_or(root, |(visits, fallbacks)| visits[parent] + fallbacks[parent]);
             for (entry, used) in entries.zip(row) {
-                *used = probs[entry] * (arriving - blocked.map_or(0.0, |all| all[entry])).max(0.0);
+                *used = f64::from(probs[entry])
+                    * (arriving - blocked.map_or(0.0, |all| all[entry])).max(0.0);
             }
         })?;
         Ok(())
@@ -206,7 +207,7 @@ impl Chain<'_> {
             let visits = &self.visits[level];
             let fallbacks = &this[0];
             let backoffs = &self.backoffs[level];
-            let leaving = |at: usize| (visits[at] + fallbacks[at]) * backoffs[at];
+            let leaving = |at: usize| (visits[at] + fallbacks[at]) * f64::from(backoffs[at]);
             self.linked
                 .rows(level + 1, &mut self.spare, |parent, _, row| row.fill(leaving(parent)))?;
             self.blocked[level].fill(0.0);

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Prune;
-use super::frequencies::Frequencies;
+use super::frequencies::{Frequencies, Weights};
 use super::losses::losses;
 use super::refit::refit;
+use crate::engine::runtime::column::Column;
 use crate::engine::trie::Trie;
 use crate::engine::trie::run::Run;
 use crate::error::Result;
 use crate::estimate::{Estimate, Origin};
 use crate::float::Float;
-use crate::tasks::linear::{LinkedTrie, PerNgram, exponentials, normalised};
+use crate::tasks::linear::{LinkedTrie, PerNgram, normalised};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::token::{Id, Token};
 
@@ -19,7 +22,9 @@ pub(super) struct Ranked<T: Token + ?Sized> {
     vocabulary: Arc<Vocabulary<T>>,
     trie: Arc<Trie>,
     origin: Origin,
-    probs: PerNgram,
+    probs: Weights,
+    /// In full, since that of UNK can be too small for `f32`.
+    unigrams: Vec<f64>,
     frequencies: Frequencies,
     losses: PerNgram,
 }
@@ -29,11 +34,12 @@ impl<T: Token + ?Sized> Ranked<T> {
     pub(super) fn new<F: Float>(whole: Estimate<T, F>, counts: Option<&Run>) -> Result<Self> {
         let Estimate { vocabulary, trie, ln_probs, ln_backoffs, origin } = whole;
         let linked = LinkedTrie::new(&trie)?;
-        let probs = exponentials(ln_probs);
-        let mut frequencies = Frequencies::of(&linked, &probs, &exponentials(ln_backoffs))?;
+        let unigrams = ln_probs[0].iter().map(|ln| libm::exp(ln.as_f64())).collect();
+        let probs = weights(ln_probs);
+        let mut frequencies = Frequencies::of(&linked, &probs, &weights(ln_backoffs))?;
         counts.map(|counts| frequencies.blend(&linked, &probs, counts)).transpose()?;
         let losses = losses(&linked, &frequencies)?;
-        Ok(Self { vocabulary, trie, origin, probs, frequencies, losses })
+        Ok(Self { vocabulary, trie, origin, probs, unigrams, frequencies, losses })
     }
 
     pub(super) fn cut<F: Float>(&self, target: Prune) -> Result<Estimate<T, F>> {
@@ -46,6 +52,7 @@ impl<T: Token + ?Sized> Ranked<T> {
             contexts: retained(&self.frequencies.contexts, &kept),
         };
         let mut probs = retained(&self.probs, &kept);
+        probs[0].clone_from(&self.unigrams);
         refit(&LinkedTrie::new(&trie)?, &frequencies, &mut probs)?;
         let method = format!("{}, pruned by relative entropy", self.origin.method);
         let mut pruned = normalised(Arc::clone(&self.vocabulary), Arc::new(trie), probs, method)?;
@@ -76,9 +83,14 @@ fn choose(losses: &PerNgram, target: Prune) -> Vec<Vec<bool>> {
 }
 
 /// The `values` of the n-grams that are `kept`.
-fn retained(values: &PerNgram, kept: &[Vec<bool>]) -> PerNgram {
-    let level = |(values, kept): (&Vec<f64>, &Vec<bool>)| {
-        values.iter().zip(kept).filter(|(_, kept)| **kept).map(|(&value, _)| value).collect()
+fn weights<F: Float>(logs: Vec<Column<F>>) -> Weights {
+    let level = |logs: Column<F>| logs.par_iter().map(|ln| libm::exp(ln.as_f64()) as f32).collect();
+    logs.into_iter().map(level).collect()
+}
+
+fn retained<V: Copy + Into<f64>>(values: &[Vec<V>], kept: &[Vec<bool>]) -> PerNgram {
+    let level = |(values, kept): (&Vec<V>, &Vec<bool>)| {
+        values.iter().zip(kept).filter(|(_, kept)| **kept).map(|(&value, _)| value.into()).collect()
     };
     values.iter().zip(kept).map(level).collect()
 }
