@@ -5,6 +5,7 @@
 //! [`PackedLevel`], and all query code is written once against that trait.
 
 mod batch;
+mod beam;
 pub(crate) mod bits;
 pub(crate) mod compact;
 pub(crate) mod context_rows;

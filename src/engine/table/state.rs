@@ -35,6 +35,7 @@ pub struct State {
 }
 
 /// Every context of a state, shortest first. Those from `len` on are none.
+#[derive(Clone, Copy)]
 pub(super) struct Contexts<const N: usize> {
     pub(super) slots: [ContextSlot; N],
     pub(super) len: usize,

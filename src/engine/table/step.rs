@@ -1,4 +1,4 @@
-//! Scoring one token at a time, or one for each hypothesis of a beam.
+//! Scoring one token at a time.
 //!
 //! A token's score is the probability of the longest n-gram that matches, plus the back-off
 //! weights of the longer contexts that did not. The table holds the suffix of each of its
@@ -16,9 +16,6 @@ use crate::engine::trie::MAX_ORDER;
 use crate::engine::trie::search::Probe;
 use crate::float::Float;
 
-/// Hypotheses whose cache misses are started together.
-const BEAM_GROUP: usize = 32;
-
 /// Slots in a row that is worth loading before its word is known.
 const SHORT_ROW: u32 = 64;
 
@@ -27,42 +24,9 @@ impl<F: Float> Table<F> {
     pub(crate) fn step(&self, state: &State, id: Id) -> (Score<F>, State) {
         with_view!(self, |view| view.step(state, id))
     }
-
-    pub(crate) fn step_many(&self, steps: &[(State, Id)], results: &mut Vec<(Score<F>, State)>) {
-        results.clear();
-        with_view!(self, |view| {
-            for group in steps.chunks(BEAM_GROUP) {
-                group.iter().for_each(|(state, id)| view.prefetch_contexts::<F>(state, *id));
-                group.iter().for_each(|(state, id)| view.prefetch_rows::<F>(state, *id));
-                results.extend(group.iter().map(|(state, id)| view.step::<F>(state, *id)));
-            }
-        });
-    }
 }
 
 impl<L> View<'_, L> {
-    #[inline(always)]
-    fn prefetch_contexts<F>(&self, state: &State, id: Id)
-    where
-        L: PackedLevel<F>,
-    {
-        self.levels[0].prefetch_slot(self.bytes, id);
-        for (level, slot) in self.levels.iter().zip(state.slots) {
-            level.prefetch_slot(self.bytes, slot.get().unwrap_or(0));
-        }
-    }
-
-    #[inline(always)]
-    fn prefetch_rows<F: Float>(&self, state: &State, id: Id)
-    where
-        L: PackedLevel<F>,
-    {
-        for ([this, above], slot) in self.levels.array_windows().zip(state.slots) {
-            let row = this.context_at(self.bytes, slot).row;
-            above.prefetch(self.bytes, &above.begin(self.bytes, row, id));
-        }
-    }
-
     /// Starts loading a row that the next step will search. If it is short, its start is near the
     /// word, whatever that turns out to be. On a large model this saves about a tenth.
     #[inline(always)]
@@ -134,7 +98,7 @@ impl<L> View<'_, L> {
             let mut matched = self.levels[0].entry(bytes, id);
             let mut matched_level = 0;
             for (above, probe) in longer_levels.iter().zip(&probes) {
-                next.remember(matched_level, &matched);
+                next.remember(matched_level, &matched, true);
                 self.prefetch_if_short::<F>(above, matched.context.row);
                 let (found, longer) = above.finish(bytes, probe);
                 if !found || id == BOS {
@@ -152,10 +116,11 @@ impl<L> View<'_, L> {
 }
 
 impl<const N: usize> Contexts<N> {
-    /// Takes `entry` as the context of `level`, unless it can change no later score.
+    /// Takes `entry` as the context of `level` if it was found, and can change a later score.
     #[inline(always)]
-    fn remember<F: Float>(&mut self, level: usize, entry: &Entry<F>) {
-        let matters = (entry.context.row.len > 0) | !entry.context.ln_backoff.is_zero();
+    pub(super) fn remember<F: Float>(&mut self, level: usize, entry: &Entry<F>, is_found: bool) {
+        let matters =
+            is_found & ((entry.context.row.len > 0) | !entry.context.ln_backoff.is_zero());
         self.slots[level] =
             select_unpredictable(matters, ContextSlot::new(entry.slot), ContextSlot::NONE);
         self.len = select_unpredictable(matters, level + 1, self.len);
