@@ -11,7 +11,6 @@ use crate::Result;
 use crate::compare::{Comparison, plot, table};
 use crate::tasks::Corpus;
 
-/// Compare every smoother at several orders on held-out text
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  tallygram compare corpus.txt --orders 1,2,3,4 --plot smoothers.svg"

@@ -13,7 +13,6 @@ use super::terminal::{Terminal, figure};
 use crate::tasks::Opening;
 use crate::{FileInfo, Float, Format, LanguageModel, Model, Result};
 
-/// Convert between ARPA, native and KenLM model files
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram convert model.arpa.gz -o model.tg
@@ -52,7 +51,6 @@ impl Convert {
     }
 }
 
-/// Describe a model
 #[derive(Args)]
 #[command(after_help = "Example:\n  tallygram info model.tg --json")]
 pub(super) struct Info {

@@ -11,7 +11,6 @@ use super::terminal::Terminal;
 use crate::tasks::{Opening, Tokenizing};
 use crate::{Buckets, Error, Float, Model, Output, Outputs, Result};
 
-/// Keep or annotate the records of a corpus by their perplexity
 #[derive(Args)]
 #[command(group = ArgGroup::new("task").required(true).multiple(true), after_help = "Examples:
   tallygram filter model.tg crawl.txt.gz -o clean.txt.gz --max-perplexity 500

@@ -13,7 +13,6 @@ use crate::io::content::Content;
 use crate::tasks::Tokenizing;
 use crate::{Error, Float, LanguageModel, Model, Result, Sampler};
 
-/// Generate lines of text from a model
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  tallygram sample model.tg --lines 5 --seed 7 --prompt 'the river' --top-p 0.9"
@@ -79,10 +78,6 @@ impl UsesModel for Sample {
     }
 }
 
-/// List the likeliest next tokens
-///
-/// Prints a row for each token: the token, its probability and its log10 probability. With
-/// prefixes from standard input, a blank line ends each answer.
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram predict model.tg 'the train is' --top 5

@@ -13,7 +13,6 @@ use crate::io::prose::Purpose;
 use crate::tasks::{Corpus, Method, Training};
 use crate::{AnyModel, Error, Float, Input, Model, Result, WithoutMarkers};
 
-/// Print counts and probabilities as a table of context by token
 #[derive(Args)]
 #[command(
     mut_arg("smoother", |smoother| smoother.default_value(Method::Mle.name())),
@@ -83,10 +82,6 @@ impl Table {
     }
 }
 
-/// Show how the probability of each token of a text arises
-///
-/// A model shows the n-grams that it tries, and their back-off weights. A corpus or a count shard is
-/// trained on first, and also shows each order's count, discount and reserve in the formula.
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram explain model.tg 'the train is late .'

@@ -11,7 +11,6 @@ use super::terminal::Terminal;
 use crate::tasks::{Keep, Mixing, Opening};
 use crate::{AnyModel, Float, Model, Result};
 
-/// Shrink a model by relative entropy
 #[derive(Args)]
 #[command(group = ArgGroup::new("size").required(true), after_help = "Example:
   tallygram prune model.tg --keep 1000000 -o small.arpa")]
@@ -55,10 +54,6 @@ impl UsesModel for Prune {
     }
 }
 
-/// Interpolate models into one
-///
-/// The models may differ in order and vocabulary. Each gives probability zero to a word that only
-/// the others know. The weights are equal unless given or tuned.
 #[derive(Args)]
 #[command(after_help = "Example:\n  tallygram mix news.arpa calls.tg --tune dev.txt -o mixed.tg")]
 pub(super) struct Mix {

@@ -17,7 +17,6 @@ use crate::tasks::{Corpus, Tokenizing};
 use crate::vocabulary::token::EOS;
 use crate::{Float, LanguageModel, Metrics, Model, Result, WithoutMarkers};
 
-/// Measure a model's perplexity on a text
 #[derive(Args)]
 #[command(after_help = "Example:\n  tallygram eval model.tg test.txt --json")]
 pub(super) struct Eval {
@@ -99,11 +98,6 @@ impl UsesModel for Eval {
     }
 }
 
-/// Score each line of a text
-///
-/// Prints one tab-separated row for each input line: the total log10 probability, the perplexity,
-/// the number of tokens with </s>, and the number of unknown ones. A blank line is scored as </s>
-/// alone. An undefined figure is NaN.
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  echo 'the train is late .' | tallygram score model.tg --tokens"

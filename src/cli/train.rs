@@ -12,7 +12,6 @@ use super::terminal::Terminal;
 use crate::tasks::{CountFormat, Counting, Keep, Method, Training};
 use crate::{Float, Result};
 
-/// Train a model on text or count shards
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram train corpus.txt --order 5 -o model.arpa
@@ -38,7 +37,6 @@ pub(super) struct Train {
     smoothing: SmoothingArgs,
 }
 
-/// Count n-grams into a shard, or merge shards
 #[derive(Args)]
 #[command(after_help = "Examples:
   tallygram count monday.txt --order 5 -o week.counts
