@@ -4,8 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+#[cfg(not(target_family = "wasm"))]
 use atomic_write_file::AtomicWriteFile;
 
+#[cfg(target_family = "wasm")]
+use self::absent::AtomicWriteFile;
 use crate::engine::runtime::memory;
 
 /// A file is written in blocks the size of a huge page. The system can then cache and map it in
@@ -36,8 +39,8 @@ impl Target<'_> {
     pub(super) fn commit(self) -> io::Result<()> {
         match self {
             Self::Stream(mut stream) => stream.flush(),
-            Self::File { mut file, block, .. } => {
-                file.write_all(&block)?;
+            Self::File { file, block, .. } => {
+                file.as_file().write_all(&block)?;
                 file.commit()
             }
         }
@@ -71,7 +74,7 @@ impl Write for Target<'_> {
                 let taken = bytes.len().min(BLOCK_BYTES - block.len());
                 block.extend_from_slice(&bytes[..taken]);
                 if block.len() == BLOCK_BYTES {
-                    file.write_all(block)?;
+                    file.as_file().write_all(block)?;
                     memory::start_writeback(file.as_file(), *written, BLOCK_BYTES as u64);
                     *written += BLOCK_BYTES as u64;
                     block.clear();
@@ -85,6 +88,28 @@ impl Write for Target<'_> {
         match self {
             Self::Stream(stream) => stream.flush(),
             Self::File { .. } => Ok(()),
+        }
+    }
+}
+
+/// On WebAssembly, output goes to a writer.
+#[cfg(target_family = "wasm")]
+mod absent {
+    use super::{File, PathBuf, io};
+
+    pub(in crate::io) enum AtomicWriteFile {}
+
+    impl AtomicWriteFile {
+        pub(super) fn open(_: PathBuf) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub(super) fn as_file(&self) -> &File {
+            match *self {}
+        }
+
+        pub(super) fn commit(self) -> io::Result<()> {
+            match self {}
         }
     }
 }
