@@ -1,12 +1,13 @@
 //! The headline jobs on any corpus, in turn with KenLM if `KENLM_BIN` names the folder of its
-//! programs. Needs `sh` and GNU `time`.
+//! programs. Needs `sh`, `awk` and GNU `time`. A ratio is given only if both sides' models give the
+//! test text the same perplexity.
 //!
 //!     cargo bench --bench peer -- TRAIN TEST [--order N] [--runs N] [--only JOB,...]
 
 mod common;
 
 use std::fs;
-use std::hint::black_box;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -16,6 +17,51 @@ use tallygram::{BOS, Id, LanguageModel, Model};
 
 /// One run: seconds, and peak memory in MB for a whole process.
 type Run = (f64, Option<f64>);
+
+/// Scripts that print each side's perplexity, once its job has run.
+struct Answers {
+    ours: String,
+    theirs: String,
+    /// The range that ours may be in, as a multiple of theirs.
+    allowed: RangeInclusive<f64>,
+    needs: &'static [&'static str],
+}
+
+impl Answers {
+    /// Of two models that the jobs leave or need.
+    fn of(ours: &str, theirs: &str) -> Self {
+        Self {
+            ours: format!(
+                r#""$T" eval {ours} "$TEST" 2>/dev/null | awk '$1 == "perplexity" {{ print $2 }}'"#
+            ),
+            // The summary of `query` adds up a line in 32 bits, which is wrong for a long one.
+            theirs: format!(
+                r#""$K/query" -v word {theirs} <"$TEST" 2>/dev/null | awk -v RS='\t' 'NF > 2 {{ sum += $NF; n++ }} END {{ print 10 ^ (-sum / n) }}'"#
+            ),
+            allowed: 0.999..=1.001,
+            needs: &[],
+        }
+    }
+
+    /// For jobs that keep nothing: ours is run again into a file.
+    fn of_training(options: &str) -> Self {
+        let answers = Self::of("again.arpa", "model.probing");
+        let ours = format!(
+            "{TRAIN} {options} -o again.arpa 2>/dev/null && {} && rm again.arpa",
+            answers.ours
+        );
+        Self { ours, needs: &["model.probing"], ..answers }
+    }
+
+    /// Each side quantises in its own way, which can move a perplexity by some percent.
+    fn quantised() -> Self {
+        Self {
+            allowed: 0.95..=1.05,
+            needs: &["model.trie"],
+            ..Self::of("model.compact", "model.trie")
+        }
+    }
+}
 
 struct Bench {
     options: Options,
@@ -41,42 +87,49 @@ impl Bench {
         let lmplz = format!("{LMPLZ} -S {}", self.lmplz_memory());
         self.both(
             "text to ARPA",
+            Answers::of_training(""),
             &[],
             &format!("{TRAIN} -o - >/dev/null"),
             &format!("{lmplz} >/dev/null"),
         );
         self.both(
             "text to ARPA within 1 GiB",
+            Answers::of_training("--memory 1G --temp-dir ."),
             &[],
             &format!("{TRAIN} --memory 1G --temp-dir . -o - >/dev/null"),
             &format!("{LMPLZ} -S 1G >/dev/null"),
         );
         self.both(
             "fitted, text to ARPA",
+            Answers { allowed: 0.0..=1.001, ..Answers::of_training("--smoother fitted") },
             &[],
             &format!("{TRAIN} --smoother fitted -o - >/dev/null"),
             &format!("{lmplz} >/dev/null"),
         );
         self.both(
             "text to a queryable file",
+            Answers::of("model.tg", "model.probing"),
             &[],
             &format!("{TRAIN} -o model.tg"),
             &format!(r#"{lmplz} >model.arpa && "$K/build_binary" model.arpa model.probing"#),
         );
         self.both(
             "text to a KenLM binary",
+            Answers::of("model.klm", "model.probing"),
             &[],
             &format!("{TRAIN} -o model.klm"),
             &format!(r#"{lmplz} >model.arpa && "$K/build_binary" model.arpa model.probing"#),
         );
         self.both(
             "convert from ARPA",
+            Answers::of("model.tg", "model.probing"),
             &["model.arpa"],
             r#""$T" convert model.arpa -o model.tg"#,
             r#""$K/build_binary" model.arpa model.probing"#,
         );
         self.both(
             "convert from ARPA to compact",
+            Answers::quantised(),
             &["model.arpa"],
             r#""$T" convert model.arpa --compact -o model.compact"#,
             &format!("{QUANTISE} model.arpa model.trie"),
@@ -84,12 +137,14 @@ impl Bench {
         let models = ["model.tg", "model.probing", "test5"];
         self.both(
             "eval, test text five times",
+            Answers::of("model.tg", "model.probing"),
             &models,
             r#""$T" eval model.tg test5"#,
             r#""$K/query" -v summary model.probing <test5"#,
         );
         self.both(
             "score each line, test text five times",
+Answers { ours: r#""$T" score model.tg "$TEST" | awk '{ sum += $1; n += $3 } END { print 10 ^ (-sum / n) }'"#.into(), ..Answers::of("", "model.probing") },
             &models,
             r#""$T" score model.tg test5 >/dev/null"#,
             r#""$K/query" -v sentence model.probing <test5 >/dev/null"#,
@@ -97,6 +152,7 @@ impl Bench {
         for file in ["model.probing", "model.trie"].into_iter().filter(|_| self.kenlm.is_some()) {
             self.both(
                 &format!("eval on KenLM's {file}, one thread"),
+                Answers::of(file, file),
                 &[file, "test5"],
                 &format!(r#""$T" eval {file} test5 --threads 1"#),
                 &format!(r#""$K/query" -v summary {file} <test5"#),
@@ -104,6 +160,8 @@ impl Bench {
         }
         self.both(
             "compare, against lmplz at orders 1 to 3",
+            // It holds text out, so the check is of the training that it shares.
+            Answers::of_training(""),
             &[],
             r#""$T" compare "$TRAIN""#,
             &format!("for ORDER in 1 2 3; do {lmplz} >/dev/null; done"),
@@ -120,10 +178,11 @@ impl Bench {
     }
 
     fn queries(&self) {
-        type Job = fn(&Model, &[Id]);
-        let jobs: [(_, Job, _, _); 4] = [
+        type Job = fn(&Model, &[Id]) -> f64;
+        let jobs: [(_, Job, _, _); 5] = [
             ("batch of ids, one thread", batch, "model.tg", "model.probing"),
             ("one token at a time", steps, "model.tg", "model.probing"),
+            ("beam of 64, against single steps", beam, "model.tg", "model.probing"),
             ("compact: batch of ids, one thread", batch, "model.compact", "model.trie"),
             ("compact: one token at a time", steps, "model.compact", "model.trie"),
         ];
@@ -150,7 +209,11 @@ impl Bench {
                 let model = open();
                 (seconds(|| job(&model, &ids)) / tokens, None)
             };
-            self.in_turn(name, own, peer);
+            let answers =
+                if ours == "model.tg" { Answers::of(ours, theirs) } else { Answers::quantised() };
+            self.in_turn(name, own, peer, || {
+                self.check(&answers, (-job(&model, &ids) / tokens).exp())
+            });
             if name.contains("batch") {
                 let ngrams = model.ngrams().iter().sum::<usize>() as f64;
                 let size = |file| {
@@ -182,14 +245,37 @@ impl Bench {
         }
     }
 
-    fn both(&self, name: &str, needs: &[&str], ours: &str, theirs: &str) {
+    fn both(&self, name: &str, answers: Answers, needs: &[&str], ours: &str, theirs: &str) {
         if self.options.wants(name) {
             self.prepare(needs);
-            self.in_turn(name, || self.shell(ours).0, || self.shell(theirs).0);
+            self.in_turn(
+                name,
+                || self.shell(ours).0,
+                || self.shell(theirs).0,
+                || self.check(&answers, self.figure(&answers.ours)),
+            );
         }
     }
 
-    fn in_turn(&self, name: &str, ours: impl Fn() -> Run, theirs: impl Fn() -> Run) {
+    fn figure(&self, script: &str) -> f64 {
+        self.shell(script).1.lines().next().and_then(|line| line.parse().ok()).unwrap_or(f64::NAN)
+    }
+
+    /// What to print in place of a ratio, unless `ours` agrees with their answer.
+    fn check(&self, answers: &Answers, ours: f64) -> Option<String> {
+        self.prepare(answers.needs);
+        let theirs = self.figure(&answers.theirs);
+        (!answers.allowed.contains(&(ours / theirs)))
+            .then(|| format!("none: perplexity {ours} against {theirs}"))
+    }
+
+    fn in_turn(
+        &self,
+        name: &str,
+        ours: impl Fn() -> Run,
+        theirs: impl Fn() -> Run,
+        check: impl Fn() -> Option<String>,
+    ) {
         let runs = (0..self.options.runs).map(|_| (ours(), self.kenlm.as_ref().map(|_| theirs())));
         let (ours, theirs): (Vec<_>, Vec<_>) = runs.unzip();
         let summary = |runs: Vec<Run>| {
@@ -201,8 +287,10 @@ impl Bench {
         };
         let ours = summary(ours);
         let theirs = theirs.into_iter().collect::<Option<_>>().map(summary);
-        let peer = theirs
-            .map_or(" |".into(), |theirs| format!("{} | {:.2}×", theirs.1, theirs.0 / ours.0));
+        let peer = theirs.map_or(" |".into(), |theirs| {
+            let ratio = check().unwrap_or_else(|| format!("{:.2}×", theirs.0 / ours.0));
+            format!("{} | {ratio}", theirs.1)
+        });
         println!("| {name} | {} | {peer} |", ours.1);
     }
 
@@ -229,18 +317,21 @@ impl Bench {
     }
 }
 
-fn batch(model: &Model, ids: &[Id]) {
+/// This and the next two give the log probability of `ids`.
+fn batch(model: &Model, ids: &[Id]) -> f64 {
+    let mut total = 0.0;
     let mut scores = Vec::new();
     let mut rest = ids;
     while !rest.is_empty() {
         let end =
             rest.iter().skip(4096).position(|&id| id == BOS).map_or(rest.len(), |at| 4096 + at);
         model.score_batch(rest.split_off(..end).unwrap_or_default(), &mut scores);
-        black_box(tallygram::Score::total(&scores));
+        total += tallygram::Score::total(&scores).unwrap_or(f64::NAN);
     }
+    total
 }
 
-fn steps(model: &Model, ids: &[Id]) {
+fn steps(model: &Model, ids: &[Id]) -> f64 {
     let mut state = model.start();
     let mut total = 0.0;
     for &id in ids {
@@ -252,5 +343,31 @@ fn steps(model: &Model, ids: &[Id]) {
             total += score.ln_prob().map_or(0.0, f64::from);
         }
     }
-    black_box(total);
+    total
+}
+
+/// Each hypothesis goes through a document, and then takes the next that is left.
+fn beam(model: &Model, ids: &[Id]) -> f64 {
+    let mut documents = ids.split(|&id| id == BOS).filter(|document| !document.is_empty());
+    let mut rests = Vec::from_iter(documents.by_ref().take(64));
+    let mut steps = Vec::from_iter(rests.iter().map(|rest| (model.start(), rest[0])));
+    let mut results = Vec::new();
+    let mut total = 0.0;
+    while !steps.is_empty() {
+        model.step_many(&steps, &mut results);
+        for (at, (score, state)) in results.iter().enumerate().rev() {
+            total += score.ln_prob().map_or(0.0, f64::from);
+            rests[at] = &rests[at][1..];
+            if let Some(&id) = rests[at].first() {
+                steps[at] = (*state, id);
+            } else if let Some(document) = documents.next() {
+                rests[at] = document;
+                steps[at] = (model.start(), document[0]);
+            } else {
+                rests.swap_remove(at);
+                steps.swap_remove(at);
+            }
+        }
+    }
+    total
 }

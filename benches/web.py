@@ -84,9 +84,6 @@ def distributions(pieces, train, test):
             for start in range(0, len(contexts), 64)
         ],
         "tokengrams count_next": lambda: [len(index.count_next(ids)) for ids in contexts],
-        "tokengrams get_smoothed_probs": lambda: [
-            len(index.get_smoothed_probs(ids)) for ids in contexts
-        ],
     }
     for name, job in jobs.items():
         job()
