@@ -10,24 +10,23 @@ use crate::tasks::linear::{LinkedTrie, NEGLIGIBLE, PerNgram};
 ///
 /// frequency(context)·(p·ln(p / (b·p′)) + u·ln(u / (b·u′)))
 pub(super) fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Result<PerNgram> {
-    // Level by level, these frequencies become probabilities after their contexts.
-    let mut probs = frequencies.ngrams.clone();
+    let mut probs_below = frequencies.ngrams[0].clone();
     let mut losses = linked.zeros();
     losses[0].fill(f64::INFINITY);
-    for level in 1..linked.order() {
+    for (level, losses) in losses.iter_mut().enumerate().skip(1) {
         let contexts = &frequencies.contexts[level - 1];
-        linked.rows(level, &mut probs[level], |context, _, row| {
+        // These frequencies become probabilities after their contexts.
+        let mut probs = frequencies.ngrams[level].clone();
+        linked.rows(level, &mut probs, |context, _, row| {
             row.iter_mut().for_each(|joint| *joint /= contexts[context].max(f64::MIN_POSITIVE));
         })?;
-        let probs_below = &probs[level - 1];
-        let probs = &probs[level];
-        linked.rows(level, &mut losses[level], |context, entries, row| {
+        linked.rows(level, losses, |context, entries, row| {
             let unlisted = (1.0 - probs[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
-            let listed_below = linked.sum_below(level, entries.clone(), probs_below);
+            let listed_below = linked.sum_below(level, entries.clone(), &probs_below);
             let unlisted_below = (1.0 - listed_below).max(NEGLIGIBLE);
             for (entry, loss) in entries.zip(row) {
                 let prob = probs[entry];
-                let prob_below = linked.below(level, entry, probs_below);
+                let prob_below = linked.below(level, entry, &probs_below);
                 // Without the n-gram, its word joins the unlisted ones under a new weight.
                 let backoff = (unlisted + prob) / (unlisted_below + prob_below);
                 let divergence = prob * libm::log(prob / (backoff * prob_below))
@@ -35,7 +34,9 @@ pub(super) fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Resu
                 *loss = (contexts[context] * divergence).max(0.0);
             }
         })?;
+        probs_below = probs;
     }
+    drop(probs_below);
     raise_prefixes_and_suffixes(linked, &mut losses)?;
     Ok(losses)
 }

@@ -65,12 +65,7 @@ impl<T: Token + ?Sized> Ranked<T> {
 fn choose(losses: &PerNgram, target: Prune) -> Vec<Vec<bool>> {
     let (least_loss, mut ties_to_keep) = match target {
         Prune::Threshold(threshold) => (threshold.ln_1p(), usize::MAX),
-        Prune::Keep(keep) => {
-            let mut all = losses.concat();
-            let (before, &mut last, _) =
-                all.select_nth_unstable_by(keep - 1, |a, b| b.total_cmp(a));
-            (last, 1 + before.iter().filter(|&&loss| loss == last).count())
-        }
+        Prune::Keep(keep) => last_of_highest(losses, keep),
     };
     let mut stays = |loss: f64| {
         if loss == least_loss && ties_to_keep > 0 {
@@ -93,4 +88,23 @@ fn retained<V: Copy + Into<f64>>(values: &[Vec<V>], kept: &[Vec<bool>]) -> PerNg
         values.iter().zip(kept).filter(|(_, kept)| **kept).map(|(&value, _)| value.into()).collect()
     };
     values.iter().zip(kept).map(level).collect()
+}
+
+/// The least of the `count` highest losses, and how many of them are equal to it.
+///
+/// A histogram of their first bits narrows it down, so that few are copied to be sorted.
+fn last_of_highest(losses: &PerNgram, mut count: usize) -> (f64, usize) {
+    // No loss is negative, so their bits sort as they do.
+    let bin_of = |loss: f64| (loss.abs().to_bits() >> 47) as usize;
+    let mut histogram = vec![0; 1 << 16];
+    losses.iter().flatten().for_each(|&loss| histogram[bin_of(loss)] += 1);
+    let mut bin = histogram.len() - 1;
+    while histogram[bin] < count {
+        count -= histogram[bin];
+        bin -= 1;
+    }
+    let mut near =
+        Vec::from_iter(losses.iter().flatten().copied().filter(|&loss| bin_of(loss) == bin));
+    let (before, &mut last, _) = near.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a));
+    (last, 1 + before.iter().filter(|&&loss| loss == last).count())
 }
