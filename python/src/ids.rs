@@ -116,7 +116,7 @@ fn view_of<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyMemoryView>> 
         .ok()
 }
 
-fn is_arrow_scalar(object: &Bound<'_, PyAny>) -> bool {
+pub(crate) fn is_arrow_scalar(object: &Bound<'_, PyAny>) -> bool {
     object.hasattr(pyo3::intern!(object.py(), "as_py")).unwrap_or(false)
 }
 

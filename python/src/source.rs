@@ -12,7 +12,7 @@ use tallygram::tasks::Corpus;
 use tallygram::{Error, Input, LineWeights, Normalizer, Result, Weight};
 
 use crate::error::OrRaise;
-use crate::ids::{Ids, refuse_table};
+use crate::ids::{Ids, is_arrow_scalar, refuse_table};
 use crate::job::{Caller, Job};
 use crate::reading::Reading;
 
@@ -180,7 +180,7 @@ impl Feed {
     fn read_piece(&self, py: Python<'_>) -> PyResult<(String, Option<Ending>)> {
         let mut text = String::new();
         for item in self.items.bind(py).clone() {
-            let item = item?;
+            let Some(item) = without_arrow(item?)? else { continue };
             let (item, weight) =
                 if item.is_instance_of::<PyString>() { (item, None) } else { with_weight(item)? };
             let Some(lines) = self.lines_of(&item)? else {
@@ -223,6 +223,14 @@ impl Feed {
         }
         Ok(Some(lines))
     }
+}
+
+/// `item`, or the string in it if it is from an Arrow column. `None` for a null there.
+fn without_arrow(item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
+    if item.is_instance_of::<PyString>() || !is_arrow_scalar(&item) || Ids::of(&item).is_some() {
+        return Ok(Some(item));
+    }
+    Ok(Some(item.call_method0("as_py")?).filter(|value| !value.is_none()))
 }
 
 fn refuse_ids(reading: &Reading) -> PyResult<()> {

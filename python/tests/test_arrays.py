@@ -111,7 +111,7 @@ def test_a_subword_model_has_its_tokenizers_ids(root, seen):
         (lambda model: tallygram.train([[1], "a"]), TypeError, "each as token ids"),
         (lambda model: tallygram.train([[1]], lowercase=True), ValueError, "cut already"),
         (lambda model: tallygram.train(["a"]).evaluate([[1]]), TypeError, "not trained on"),
-        (lambda model: tallygram.train(pa.array(["a b"])), TypeError, "StringScalar"),
+        (lambda model: model.score(pa.scalar("a b")), TypeError, "StringScalar"),
         (lambda model: model.score_batch(pd.DataFrame({"a": ["b"]})), TypeError, "one column"),
         (lambda model: model.distribution([], size=3), ValueError, "at least 501"),
         (lambda model: model.score_batch(pa.array([1.5])), TypeError, "str"),
@@ -145,6 +145,10 @@ def test_a_column_has_the_figures_of_its_strings_and_keeps_its_nulls(model, unse
         (model.perplexity_batch, model.perplexity),
     ]:
         assert batch(COLUMNS[kind](texts)) == [text and one(text) for text in texts]
+
+
+def test_a_column_of_strings_is_trained_on_as_text(model, seen):
+    assert tallygram.train(pa.array([None, *seen]), order=4).ngrams == model.ngrams
 
 
 def test_a_column_may_be_all_nulls(model):
