@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::engine::runtime::column::Column;
 use crate::engine::table::Table;
 use crate::engine::table::kenlm::list::{Listed, Unlisted};
-use crate::engine::table::kenlm::{KenlmLevels, KenlmTable};
+use crate::engine::table::kenlm::{KenlmLevels, KenlmTable, damaged};
 use crate::engine::table::score::Score;
 use crate::engine::table::state::State;
 use crate::error::{Error, Result};
@@ -90,10 +90,7 @@ impl KenlmFile {
         self.table.bytes.check()?;
         listed.map_err(|unlisted| match unlisted {
             Unlisted::Failed(error) => error,
-            Unlisted::Damaged(what) => Error::file(
-                &self.path,
-                format!("the KenLM binary is damaged ({what}); copy the file again"),
-            ),
+            Unlisted::Damaged(what) => Error::file(&self.path, damaged(&what)),
         })
     }
 }

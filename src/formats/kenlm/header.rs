@@ -1,6 +1,7 @@
 //! The header of a KenLM binary.
 
 use crate::engine::table::bits::read;
+use crate::engine::table::kenlm::damaged;
 use crate::engine::trie::{MAX_NGRAMS, MAX_ORDER};
 
 const MAGIC: &[u8] = b"mmap lm http://kheafield.com/code format version ";
@@ -60,10 +61,6 @@ pub(super) struct Header {
 }
 
 pub(super) const TRUNCATED: &str = "the KenLM binary is truncated or damaged; copy the file again";
-
-pub(super) fn damaged(what: &str) -> String {
-    format!("the KenLM binary is damaged ({what}); copy the file again")
-}
 
 /// The magic string, and numbers by which KenLM knows that it reads them as they were written.
 fn preamble() -> Vec<u8> {

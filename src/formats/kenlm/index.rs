@@ -1,9 +1,9 @@
 //! From the hash of a word to its id in a KenLM binary. UNK is 0, and is not listed.
 
 use super::hash::hash;
-use super::header::damaged;
 use crate::engine::runtime::memory::prefetch;
 use crate::engine::table::bits::read;
+use crate::engine::table::kenlm::damaged;
 use crate::engine::table::kenlm::numbering::Numbering;
 use crate::engine::table::kenlm::probing::{Buckets, KEY_BYTES};
 use crate::text::markers::{BOS_MARKER, EOS_MARKER};

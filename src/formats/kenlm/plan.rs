@@ -1,12 +1,12 @@
 //! Where the parts of a KenLM binary lie, which follows from its header.
 
-use super::header::{Header, Kind, TRUNCATED, damaged};
+use super::header::{Header, Kind, TRUNCATED};
 use super::index::WordIndex;
 use crate::engine::table::bits::{bits_for, read};
-use crate::engine::table::kenlm::KenlmLevels;
 use crate::engine::table::kenlm::numbering::Numbering;
 use crate::engine::table::kenlm::probing::{Buckets, KEY_BYTES, ProbingLevel};
 use crate::engine::table::kenlm::trie::{Field, HighBits, TrieLevel, WeightField};
+use crate::engine::table::kenlm::{KenlmLevels, damaged};
 
 const FLOAT_BYTES: usize = size_of::<f32>();
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use super::header::{Header, damaged};
+use super::header::Header;
 use super::plan::Plan;
 pub(crate) use super::words::Names;
 use super::words::{KenlmWords, Strings};
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::mapping::Mapping;
 use crate::engine::runtime::memory;
-use crate::engine::table::kenlm::KenlmTable;
+use crate::engine::table::kenlm::{KenlmTable, damaged};
 use crate::error::{Error, Result};
 use crate::estimate::Origin;
 use crate::float::Float;

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 
 use super::hash::{hash, hash_within};
-use super::header::{TRUNCATED, damaged};
+use super::header::TRUNCATED;
 use super::index::WordIndex;
 use crate::engine::runtime::mapping::Mapping;
+use crate::engine::table::kenlm::damaged;
 use crate::engine::table::kenlm::numbering::Numbering;
 use crate::error::{Error, Result, excerpt};
 use crate::formats::word_bytes::WordBytes;

@@ -92,3 +92,8 @@ fn natural<F: Float>(bits: u32) -> F {
 
 /// The sign of an `f32`, which a log probability has no need of.
 pub(crate) const SIGN: u32 = 1 << 31;
+
+/// The message for a file in which `what` is wrong.
+pub(crate) fn damaged(what: &str) -> String {
+    format!("the KenLM binary is damaged ({what}); copy the file again")
+}
