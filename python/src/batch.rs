@@ -61,7 +61,7 @@ impl Batch {
             } else if is_missing(&item)? {
                 texts.push(None);
             } else {
-                let document = Ids::expect(&item, "a str or token ids")?.read()?;
+                let document = Ids::expect(&item)?.read()?;
                 bytes += size_of_val(&*document);
                 ids.resize(texts.len(), None);
                 ids.push(Some(document));

@@ -75,7 +75,7 @@ impl<F: Precision> ByIds<'_, F> {
                 if bos { vocabulary.encode_prefix(text) } else { vocabulary.encode_fragment(text) }
                     .or_raise()?;
         } else {
-            let context = Ids::expect(context, "a str or token ids")?;
+            let context = Ids::expect(context)?;
             let order = self.model.order();
             self.ids.encode(
                 &context.part(context.len()?.saturating_sub(order), order)?.read()?,

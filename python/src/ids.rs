@@ -36,10 +36,10 @@ impl<'py> Ids<'py> {
         (has_one_axis && has_integers).then(|| Self(view.into_any()))
     }
 
-    /// [`Self::of`], or a `TypeError` that says what else is `wanted`.
-    pub(crate) fn expect(object: &Bound<'py, PyAny>, wanted: &str) -> PyResult<Self> {
+    /// [`Self::of`], or a `TypeError` that says that a `str` would do too.
+    pub(crate) fn expect(object: &Bound<'py, PyAny>) -> PyResult<Self> {
         Self::of(object).ok_or_else(|| {
-            PyTypeError::new_err(format!("expected {wanted}, not {}", object.get_type()))
+            PyTypeError::new_err(format!("expected a str or token ids, not {}", object.get_type()))
         })
     }
 

@@ -56,7 +56,7 @@ macro_rules! by_ids {
 
 /// The ids of a document that is not a string.
 fn ids_of(document: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
-    Ids::expect(document, "a str or token ids")?.read()
+    Ids::expect(document)?.read()
 }
 
 impl Model {
