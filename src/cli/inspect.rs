@@ -10,7 +10,7 @@ use super::smoothing::SmoothingArgs;
 use super::terminal::Terminal;
 use crate::inspect::{Explanation, Selection};
 use crate::io::prose::Purpose;
-use crate::tasks::{Corpus, Method, Training};
+use crate::tasks::{Corpus, Method, Opening, Training};
 use crate::{AnyModel, Error, Float, Input, Model, Result, WithoutMarkers};
 
 #[derive(Args)]
@@ -134,7 +134,7 @@ impl Explain {
                 return Err(Error::file(&self.model, problem));
             }
             let tokenizing = self.counting.tokenizing.tokenizing();
-            let opening = crate::tasks::Opening { tokenizing, ..Default::default() };
+            let opening = Opening { tokenizing, ..Default::default() };
             match opening.model(self.counting.reading.model(&self.model)?)? {
                 AnyModel::Single(model) => self.explain(&model, &text)?,
                 AnyModel::Double(model) => self.explain(&model, &text)?,

@@ -19,8 +19,8 @@ use crate::model::LanguageModel;
 use crate::weight::Weight;
 
 /// Any number of inputs, which are read in turn. A folder stands for its files.
-/// One input converts into it, and an iterator of
-/// inputs collects into it.
+///
+/// One input converts into it, and an iterator of inputs collects into it.
 #[derive(Default)]
 pub struct Corpus {
     /// The inputs that are known and not yet read.

@@ -19,7 +19,8 @@ use crate::io::prose::Purpose;
 /// Turns lines into tokens and tokens into lines. A model remembers the one it was trained with.
 ///
 /// Every tokenizer ignores white space at the ends of a line. Unless it has a [`Normalizer`], it
-/// takes the words `<s>` and `</s>` as the ends of documents, and reads the word `<unk>` as the unknown word.
+/// takes the words `<s>` and `</s>` as the ends of documents, and reads the word `<unk>` as the
+/// unknown word.
 ///
 /// ```
 /// use tallygram::Tokenizer;

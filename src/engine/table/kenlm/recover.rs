@@ -19,7 +19,7 @@ use crate::engine::runtime::column::ranges;
 use crate::engine::runtime::pipeline;
 use crate::engine::runtime::workers::checkpoint;
 use crate::engine::runtime::workspace::Workspace;
-use crate::engine::trie::Level;
+use crate::engine::trie::{Level, Trie};
 use crate::error::Result;
 
 /// About how many pairs one job tries.
@@ -115,7 +115,7 @@ fn without_inner_bos(levels: Vec<Level>, slots: Vec<Vec<u32>>) -> Result<SlotsBy
     if !levels[1].words.contains(&BOS) {
         return Ok(levels.into_iter().zip(slots).collect());
     }
-    let trie = crate::engine::trie::Trie::new(levels, &Workspace::unbounded());
+    let trie = Trie::new(levels, &Workspace::unbounded());
     let kept = trie.with_words(|level, word| level == 0 || word != BOS);
     let keep = |level: usize, index: usize| kept[level][index];
     let ids = Vec::from_iter(0..trie.levels[0].len() as u32);
