@@ -152,9 +152,9 @@ impl<T: Token + ?Sized> Estimator<'_, T> {
         let mut discounts = Vec::new();
         let mut notices = Notices::default();
         let mut lower: Column<f64> = Vec::new().into();
-        for level in 0..self.order {
+        for (level, ngrams) in run.trie.levels[..self.order].iter().enumerate() {
             let plan = self.plan(level, smoother)?;
-            if plan.weighed_rows > 0 && run.trie.levels[level].len() > 0 {
+            if plan.weighed_rows > 0 && ngrams.len() > 0 {
                 notices.add(level + 1, plan.rule.notice.as_deref());
             }
             let smoothed =

@@ -33,15 +33,15 @@ impl Extras {
         let bits = |&byte: &u8| {
             (0..8).rev().map(move |bit| if byte >> bit & 1 == 1 { b'\t' } else { b' ' })
         };
-        json.chunks(LINE_BYTES).flat_map(|line| line.iter().flat_map(bits).chain([b'\n'])).collect()
+        json.chunks(LINE_BYTES).flat_map(|line| line.iter().flat_map(bits).chain(*b"\n")).collect()
     }
 
     /// `text` is all that follows `\end\`.
     pub(super) fn from_white_space(text: &[u8]) -> Option<Self> {
         let bits = Vec::from_iter(text.iter().filter(|byte| b" \t".contains(byte)));
         let byte =
-            |bits: &[&u8]| bits.iter().fold(0, |byte, &&bit| byte << 1 | u8::from(bit == b'\t'));
-        let json = Vec::from_iter(bits.chunks_exact(8).map(byte));
+            |bits: &[&u8; 8]| bits.iter().fold(0, |byte, &&bit| byte << 1 | u8::from(bit == b'\t'));
+        let json = Vec::from_iter(bits.as_chunks().0.iter().map(byte));
         serde_json::from_slice(&json).ok()
     }
 }

@@ -123,7 +123,7 @@ impl Sorting<'_> {
         let mut buffer = zmij::Buffer::new();
         let figure = buffer.format(figures.figure);
         let bucket = self.filter.bucket(figures, self.cuts);
-        let values = [Some(figure).filter(|_| figures.figure.is_finite()), bucket];
+        let values = [figures.figure.is_finite().then_some(figure), bucket];
         for ((key, value), quote) in self.keys.iter().zip(values).zip(["", "\""]) {
             match (&self.source.field, &self.source.table) {
                 (None, _) => text.extend([value.unwrap_or(figure), "\t"]),

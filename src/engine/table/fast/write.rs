@@ -50,7 +50,7 @@ pub(in crate::engine::table) fn write_level<F: Float>(
     let above = trie.levels[..columns.order()].get(level + 1);
     let chunks = trie.chunks(level)?;
     // Unigrams are not hashed: the slot is the id.
-    let hashed = Some(this).filter(|_| level > 0);
+    let hashed = (level > 0).then_some(this);
     let firsts = slots_before(&trie.workspace, &chunks, hashed, above)?;
     let total = firsts[chunks.len()];
     if total.this.max(total.above) > MAX_NGRAMS {
