@@ -36,6 +36,22 @@ pub(crate) fn prefetch<T>(slice: &[T], index: usize) {
     let _ = address;
 }
 
+/// Calls `visit` on each of `items`, once `load` has started to fetch the memory that it will read.
+///
+/// Each is asked for twice, because processors differ. Zen 5 needs the requests of a group together.
+/// Zen 3 scores a large model in two fifths less time if each is repeated shortly before its turn.
+#[inline(always)]
+pub(crate) fn visit_prefetched<T>(items: &[T], load: impl Fn(&T), mut visit: impl FnMut(&T)) {
+    const AHEAD: usize = 16;
+    for group in items.chunks(PREFETCH_GROUP) {
+        group.iter().for_each(&load);
+        for (at, item) in group.iter().enumerate() {
+            load(group.get(at + AHEAD).unwrap_or(item));
+            visit(item);
+        }
+    }
+}
+
 /// Makes room for `additional` more items, in huge pages if the vector is large.
 pub(crate) fn reserve<T>(vec: &mut Vec<T>, additional: usize) {
     // The amount is often an upper bound, so a refusal is left for a later push to meet.
@@ -58,16 +74,32 @@ pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
     vec
 }
 
+/// [`zeroed`] for a table that is about to be read and written all over. Its pages are asked for at
+/// once, since each would otherwise fault when first read and again when first written.
+pub(crate) fn resident_zeros<T: Zeroable>(len: usize) -> Vec<T> {
+    let vec: Vec<T> = zeroed(len);
+    #[cfg(target_os = "linux")]
+    if size_of_val(vec.as_slice()) >= 64 << 10 {
+        advise(vec.as_ptr().cast(), size_of_val(vec.as_slice()), libc::MADV_POPULATE_WRITE);
+    }
+    vec
+}
+
 /// Asks for a large range of memory to be backed by huge pages.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub(crate) fn prefer_huge_pages(start: *const u8, bytes: usize) {
     #[cfg(target_os = "linux")]
     if bytes >= 4 << 20 {
-        let before = start.addr() % 4096;
-        let page = start.wrapping_sub(before).cast_mut().cast();
-        // SAFETY: this advice changes how pages are backed, never what they hold.
-        unsafe { libc::madvise(page, before + bytes, libc::MADV_HUGEPAGE) };
+        advise(start, bytes, libc::MADV_HUGEPAGE);
     }
+}
+
+/// The `advice` must be about how pages are backed. A kernel that does not know it refuses it.
+#[cfg(target_os = "linux")]
+fn advise(start: *const u8, bytes: usize, advice: libc::c_int) {
+    let before = start.addr() % rustix::param::page_size();
+    // SAFETY: such advice never changes what the pages hold.
+    unsafe { libc::madvise(start.wrapping_sub(before).cast_mut().cast(), before + bytes, advice) };
 }
 
 /// Gives back to the system the freed memory that the allocator would otherwise keep resident.
