@@ -16,8 +16,8 @@ use std::hint::select_unpredictable;
 
 use super::level::{ContextSlot, Entry, SearchedLevel, SlotRange};
 use super::score::Score;
+use super::searches::Searches;
 use super::{Table, View, with_view};
-use crate::engine::branchless::push_if;
 use crate::engine::id::{BOS, Id};
 use crate::engine::trie::search::Probe;
 use crate::float::Float;
@@ -61,7 +61,7 @@ impl<L> View<'_, L> {
             let ids = &rest[..rest.len().min(BLOCK)];
             debug_assert!(ids.len() > overlap);
             self.score_block(ids, &mut block);
-            let fresh = block.scores.values().iter().zip(ids).skip(overlap);
+            let fresh = block.scores.as_flattened().iter().zip(ids).skip(overlap);
             scores.extend(
                 fresh.map(|(&score, &id)| select_unpredictable(id == BOS, Score::default(), score)),
             );
@@ -71,53 +71,25 @@ impl<L> View<'_, L> {
 
 /// The work on up to `BLOCK` consecutive tokens.
 struct Block<F, const BLOCK: usize> {
-    /// The first `searches` are those of the present level, by falling [`Probe::position`].
-    probes: [Probe; BLOCK],
-    searches: usize,
-    scores: ByPosition<Score<F>, BLOCK>,
+    /// Those of the present level, by falling [`Probe::position`].
+    searches: Searches<BLOCK>,
+    /// Those of them that succeeded.
+    hits: Searches<BLOCK>,
+    /// By position. The second array is for the position after the last.
+    scores: [[Score<F>; BLOCK]; 2],
     /// Whether each token follows a full context that was seen. Only MLE needs it.
-    is_defined: ByPosition<bool, BLOCK>,
+    is_defined: [[bool; BLOCK]; 2],
 }
 
 impl<F: Float, const BLOCK: usize> Block<F, BLOCK> {
     #[inline(always)]
     fn new() -> Self {
         Self {
-            probes: [Probe::default(); BLOCK],
-            searches: 0,
-            scores: ByPosition::default(),
-            is_defined: ByPosition::default(),
+            searches: Searches::new(),
+            hits: Searches::new(),
+            scores: [[Score::default(); BLOCK]; 2],
+            is_defined: [[false; BLOCK]; 2],
         }
-    }
-}
-
-/// A value for each position of a block, which a search can write whether or not it succeeded.
-///
-/// Success cannot be predicted, so there is no branch on it: a failed search writes to the second
-/// array, which nothing reads. The third is for the position after the last of the second.
-struct ByPosition<V, const BLOCK: usize>([[V; BLOCK]; 3]);
-
-impl<V: Copy + Default, const BLOCK: usize> Default for ByPosition<V, BLOCK> {
-    #[inline(always)]
-    fn default() -> Self {
-        Self([[V::default(); BLOCK]; 3])
-    }
-}
-
-impl<V, const BLOCK: usize> ByPosition<V, BLOCK> {
-    #[inline(always)]
-    fn values(&mut self) -> &mut [V; BLOCK] {
-        &mut self.0[0]
-    }
-
-    /// The values at `position` and after it if `found`, and otherwise two that are discarded.
-    #[inline(always)]
-    fn pair_or_discard(&mut self, position: u32, found: bool) -> &mut [V; 2] {
-        debug_assert!((position as usize) < BLOCK);
-        let at = position as usize + usize::from(!found) * BLOCK;
-        // The remainder changes nothing, and stands in for a bounds check.
-        let from_there = &mut self.0.as_flattened_mut()[at % (2 * BLOCK)..];
-        from_there.first_chunk_mut().expect("the third array follows")
     }
 }
 
@@ -128,106 +100,94 @@ impl<L> View<'_, L> {
     where
         L: SearchedLevel<F>,
     {
-        let bytes = self.bytes;
-        block.scores.values()[..ids.len()].fill(Score::impossible());
-        if self.seen_contexts_only {
-            block.is_defined.values().fill(false);
-        }
-
-        // A unigram's slot is its id, so these searches have nothing to look through.
+        block.scores[0][..ids.len()].fill(Score::impossible());
         // Copies of the levels can stay in registers.
-        let unigrams = self.levels[0].clone();
-        for (position, &id) in ids.iter().enumerate() {
-            let stored = unigrams.stored_id(id);
-            block.probes[ids.len() - 1 - position] =
-                Probe { start: stored, len: 1, word: id, position: position as u32 };
+        for (level, this) in self.levels.iter().cloned().enumerate() {
+            if level == 0 {
+                // A unigram's slot is its id, so there is nothing to search.
+                block.hits.refill(ids.iter().enumerate().rev().map(|(position, &id)| {
+                    let start = this.stored_id(id);
+                    this.prefetch_slot(self.bytes, start);
+                    let hit = Probe { start, len: 1, word: id, position: position as u32 };
+                    (hit, start < this.slots())
+                }));
+            } else {
+                block.searches.run(&this, self.bytes, &mut block.hits);
+            }
+            self.use_hits(level, ids, block);
+            if self.seen_contexts_only {
+                self.note_full_contexts(level, block);
+            }
         }
-        block.searches = ids.len();
-        ids.iter().for_each(|&id| unigrams.prefetch_slot(bytes, unigrams.stored_id(id)));
-        self.finish_level(0, ids, block, |probe| {
-            (probe.start < unigrams.slots(), unigrams.entry(bytes, probe.start))
-        });
-
-        for (level, this) in self.levels.iter().cloned().enumerate().skip(1) {
-            let probes = &mut block.probes[..block.searches];
-            probes.iter().for_each(|probe| this.prefetch(bytes, probe));
-            this.narrow_all(bytes, probes);
-            self.finish_level(
-                level,
-                ids,
-                block,
-                #[inline(always)]
-                |probe| this.finish(bytes, probe),
-            );
-        }
-
         if self.seen_contexts_only {
-            for (score, is_defined) in
-                block.scores.values().iter_mut().zip(block.is_defined.values())
-            {
-                if !*is_defined {
+            for (score, is_defined) in block.scores[0].iter_mut().zip(&mut block.is_defined[0]) {
+                if !std::mem::take(is_defined) {
                     *score = Score::undefined();
                 }
             }
         }
     }
 
-    /// Ends the searches of `level`, and replaces them by those of the next.
+    /// Takes the three steps for each hit of `level`.
     #[inline(always)]
-    fn finish_level<F: Float, const BLOCK: usize>(
+    fn use_hits<F: Float, const BLOCK: usize>(
         &self,
         level: usize,
         ids: &[Id],
         block: &mut Block<F, BLOCK>,
-        finish: impl Fn(&Probe) -> (bool, Entry<F>),
     ) where
         L: SearchedLevel<F>,
     {
+        let bytes = self.bytes;
+        let this = self.levels[level].clone();
+        let scores = block.scores.as_flattened_mut();
+        // The remainder changes nothing, and stands in for a bounds check.
+        let position_of = |hit: &Probe| hit.position as usize % BLOCK;
         let Some(above) = self.levels.get(level + 1).cloned() else {
             // The longest n-grams are no contexts, so they take step 1 alone.
-            for probe in &block.probes[..block.searches] {
-                let (found, entry) = finish(probe);
-                let [score, _] = block.scores.pair_or_discard(probe.position, found);
-                *score = Score::new(entry.ln_prob, level + 1);
+            for hit in block.hits.probes() {
+                let ln_prob = this.entry(bytes, hit.start).ln_prob;
+                scores[position_of(hit)] = Score::new(ln_prob, level + 1);
             }
             return;
         };
-        // The token that was handled just before, which is later in the text. Its position is given
-        // as zero if it missed or is BOS: no `position + 1` is zero, so nothing extends to it.
-        let mut later_word = BOS;
-        let mut later_position = 0;
+        // The hit just before, which is later in the text. The first extends to no position.
+        let mut later = Probe::default();
         let mut later_row = SlotRange::default();
-        let mut new_searches = 0;
-        // The minimum changes nothing, and stands in for a bounds check.
-        for index in 0..block.searches.min(BLOCK) {
-            let probe = block.probes[index];
-            let (found, entry) = finish(&probe);
-            let context = entry.context;
+        block.searches.refill(block.hits.probes().iter().map(
+            #[inline(always)]
+            |hit| {
+                let Entry { ln_prob, context, .. } = this.entry(bytes, hit.start);
+                let position = position_of(hit);
+                scores[position] = Score::new(ln_prob, level + 1);
+                scores[position + 1].ln_prob = scores[position + 1].ln_prob + context.ln_backoff;
 
-            let [score, next_score] = block.scores.pair_or_discard(probe.position, found);
-            *score = Score::new(entry.ln_prob, level + 1);
-            next_score.ln_prob = next_score.ln_prob + context.ln_backoff;
-            if self.seen_contexts_only {
-                let [_, next_is_defined] = block.is_defined.pair_or_discard(probe.position, found);
-                *next_is_defined |= self.is_full(level, ContextSlot::new(entry.slot), context.row);
-            }
+                let (row, word) = match L::IS_REVERSED {
+                    true => (later_row, above.stored_id(ids[position - level])),
+                    false => (context.row, later.word),
+                };
+                let is_context = !L::IS_REVERSED || context.may_have_successors();
+                let is_next = (hit.position + 1 == later.position) & (later.word != BOS);
+                let search = Probe { position: later.position, ..above.begin(bytes, row, word) };
+                later =
+                    Probe { word: if L::IS_REVERSED { ids[position] } else { hit.word }, ..*hit };
+                later_row = context.row;
+                (search, is_next & (row.len > 0) & is_context)
+            },
+        ));
+    }
 
-            let position = probe.position as usize;
-            let (row, word) = match L::IS_REVERSED {
-                true => (later_row, above.stored_id(ids[position - level])),
-                false => (context.row, later_word),
-            };
-            let is_context = !L::IS_REVERSED || context.may_have_successors();
-            let extends =
-                found & (probe.position + 1 == later_position) & (row.len > 0) & is_context;
-            let search = Probe { position: later_position, ..above.begin(self.bytes, row, word) };
-            // New searches overwrite old ones, which are ahead of them and so already read.
-            push_if(&mut block.probes, &mut new_searches, search, extends);
-
-            later_row = context.row;
-            later_word = if L::IS_REVERSED { ids[position] } else { probe.word };
-            later_position = select_unpredictable(found & (later_word != BOS), probe.position, 0);
+    fn note_full_contexts<F: Float, const BLOCK: usize>(
+        &self,
+        level: usize,
+        block: &mut Block<F, BLOCK>,
+    ) where
+        L: SearchedLevel<F>,
+    {
+        for hit in block.hits.probes().iter().filter(|_| level + 1 < self.levels.len()) {
+            let row = self.levels[level].entry(self.bytes, hit.start).context.row;
+            block.is_defined.as_flattened_mut()[hit.position as usize + 1] |=
+                self.is_full(level, ContextSlot::new(hit.start), row);
         }
-        block.searches = new_searches;
     }
 }

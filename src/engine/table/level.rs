@@ -21,6 +21,12 @@ pub(super) struct Context<F> {
 }
 
 impl<F: Float> Context<F> {
+    /// Whether it can change a later score.
+    #[inline(always)]
+    pub(super) fn matters(&self) -> bool {
+        (self.row.len > 0) | !self.ln_backoff.is_zero()
+    }
+
     /// Where rows are reversed, a back-off weight of minus zero says that there are none.
     #[inline(always)]
     pub(super) fn may_have_successors(&self) -> bool {

@@ -14,6 +14,7 @@ pub(crate) mod kenlm;
 mod level;
 pub(crate) mod pack;
 pub(crate) mod score;
+mod searches;
 pub(crate) mod shape;
 pub(crate) mod state;
 mod step;

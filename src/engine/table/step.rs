@@ -98,7 +98,7 @@ impl<L> View<'_, L> {
             let mut matched = self.levels[0].entry(bytes, id);
             let mut matched_level = 0;
             for (above, probe) in longer_levels.iter().zip(&probes) {
-                next.remember(matched_level, &matched, true);
+                next.remember(matched_level, &matched);
                 self.prefetch_if_short::<F>(above, matched.context.row);
                 let (found, longer) = above.finish(bytes, probe);
                 if !found || id == BOS {
@@ -116,11 +116,10 @@ impl<L> View<'_, L> {
 }
 
 impl<const N: usize> Contexts<N> {
-    /// Takes `entry` as the context of `level` if it was found, and can change a later score.
+    /// Takes `entry` as the context of `level` if it can change a later score.
     #[inline(always)]
-    pub(super) fn remember<F: Float>(&mut self, level: usize, entry: &Entry<F>, is_found: bool) {
-        let matters =
-            is_found & ((entry.context.row.len > 0) | !entry.context.ln_backoff.is_zero());
+    fn remember<F: Float>(&mut self, level: usize, entry: &Entry<F>) {
+        let matters = entry.context.matters();
         self.slots[level] =
             select_unpredictable(matters, ContextSlot::new(entry.slot), ContextSlot::NONE);
         self.len = select_unpredictable(matters, level + 1, self.len);
