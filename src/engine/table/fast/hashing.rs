@@ -30,10 +30,25 @@ pub(super) const CAPACITY: [u32; 256] = {
 /// The size class for a row of `len` entries. Hashed rows are at most four fifths full.
 #[inline]
 pub(super) fn class_for(len: usize) -> usize {
+    // Nearly all rows are short, and looking theirs up takes half the time.
+    const SHORT: [u8; 256] = {
+        let mut classes = [0; 256];
+        let mut len = 0;
+        while len < classes.len() {
+            classes[len] = work_out_class(len);
+            len += 1;
+        }
+        classes
+    };
+    SHORT.get(len).copied().unwrap_or_else(|| work_out_class(len)).into()
+}
+
+const fn work_out_class(len: usize) -> u8 {
     let wanted = len + if len > WINDOW as usize { len.div_ceil(4) } else { 0 };
     let doublings = (wanted | 8).ilog2() as usize - 3;
     let steps = (wanted + (1 << doublings) - 1) >> doublings;
-    (8 * doublings + steps).min(255)
+    let class = 8 * doublings + steps;
+    if class < 255 { class as u8 } else { 255 }
 }
 
 /// The first slot of the window for `word`, within a row of `capacity`.
