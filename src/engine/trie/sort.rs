@@ -7,6 +7,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use super::run::Run;
@@ -15,12 +16,15 @@ use super::{Level, LevelBuilder, Trie};
 use crate::engine::id::{BOS, Id};
 use crate::engine::runtime::column::ranges;
 use crate::engine::runtime::join::{atomic_zeros, from_atomics};
-use crate::engine::runtime::memory::{PREFETCH_GROUP, prefetch};
+use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch, visit_prefetched};
 use crate::engine::runtime::workspace::Workspace;
 use crate::error::Result;
 
 /// Buckets up to this long need too little memory to count.
 const SMALL_BUCKET: usize = 1024;
+
+/// From this many keys on, the threads share the work on one bucket.
+const SHARED_KEYS: usize = 1 << 17;
 
 /// What to sort.
 ///
@@ -57,7 +61,7 @@ fn read_count(ids: &[Id]) -> u64 {
 
 /// A position, below some of the words there. The first word is highest, and those past the end of
 /// the n-gram are BOS, which is zero. So keys sort as their n-grams do, the shorter first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 struct SortKey(u128);
 
 impl SortKey {
@@ -96,6 +100,28 @@ struct SortBuffers {
     fragments: Vec<Fragment>,
 }
 
+/// Where positions are to go.
+struct Plan {
+    /// The items that each thread deals.
+    stretches: Vec<Range<usize>>,
+    /// For each stretch, where it writes in each bucket.
+    cursors: Vec<Vec<u32>>,
+    /// As in [`Buckets`].
+    starts: Vec<u32>,
+}
+
+impl Plan {
+    fn largest_bucket(&self) -> usize {
+        self.starts.array_windows().map(|[start, end]| end - start).fold(0, u32::max) as usize
+    }
+}
+
+/// `items` cut into ranges of at most `len`.
+fn parts(items: Range<usize>, len: usize) -> Vec<Range<usize>> {
+    let shifted = |part: Range<usize>| items.start + part.start..items.start + part.end;
+    ranges(items.len(), len).into_iter().map(shifted).collect()
+}
+
 /// Positions, grouped by their first word.
 struct Buckets {
     /// Where the bucket of each word starts, and where the last one ends.
@@ -126,35 +152,35 @@ impl Buckets {
 
 impl Unsorted<'_> {
     /// Sorts the given positions, or listed n-grams, into runs. There is one run unless the
-    /// largest buckets need more than `spare` bytes.
+    /// largest buckets need more than `spare` bytes, or one word is nearly all of a long text.
     pub(super) fn sort(
         &self,
         items: Range<usize>,
         spare: usize,
         workspace: &Workspace,
-        runs: &mut Vec<Run>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Run>> {
         debug_assert!(self.ids.iter().rev().take(self.order).all(|&id| id == BOS));
-        match self.deal(items.clone(), spare) {
-            Some(buckets) => runs.push(self.sort_buckets(&buckets, workspace)?),
-            None => {
-                let middle = items.start + items.len() / 2;
-                self.sort(items.start..middle, spare, workspace, runs)?;
-                self.sort(middle..items.end, spare, workspace, runs)?;
-            }
-        }
-        Ok(())
+        let plan = self.plan(items.clone());
+        let sort = |part| self.sort(part, spare, workspace);
+        let piece_len = (items.len() / 64).max(16 * self.vocabulary_len).max(SHARED_KEYS);
+        let runs: Result<Vec<_>> = if self.bytes_to_sort(&plan.starts) > spare {
+            drop(plan);
+            parts(items.clone(), items.len().div_ceil(2)).into_iter().map(sort).collect()
+        } else if items.len() > 2 * piece_len && plan.largest_bucket() > items.len() / 10 * 9 {
+            // Such a text has few different n-grams, so merging costs less than a key for each word.
+            parts(items, piece_len).into_par_iter().map(sort).collect()
+        } else {
+            return Ok(vec![self.sort_buckets(&self.deal(plan), workspace)?]);
+        };
+        Ok(runs?.into_iter().flatten().collect())
     }
 
-    /// A counting sort by first word, or `None` if the buckets would be too large for `spare`.
-    fn deal(&self, items: Range<usize>, spare: usize) -> Option<Buckets> {
+    /// The first half of a counting sort by first word.
+    fn plan(&self, items: Range<usize>) -> Plan {
         // Each thread needs a number for every word, so a short text gets fewer threads.
         let worthwhile = items.len() / (2 * self.vocabulary_len + 4096);
         let threads = rayon::current_num_threads().min(worthwhile).max(1);
-        let stretches: Vec<_> = ranges(items.len(), items.len().div_ceil(threads).max(1))
-            .into_iter()
-            .map(|stretch| items.start + stretch.start..items.start + stretch.end)
-            .collect();
+        let stretches = parts(items.clone(), items.len().div_ceil(threads).max(1));
         let sizes = stretches.par_iter().map(|stretch| {
             let mut sizes = vec![0u32; self.vocabulary_len];
             self.for_each_position(stretch.clone(), |at| sizes[self.ids[at] as usize] += 1);
@@ -173,11 +199,11 @@ impl Unsorted<'_> {
             }
             starts[word + 1] = filled;
         }
-        if self.bytes_to_sort(&starts) > spare {
-            return None;
-        }
+        Plan { stretches, cursors, starts }
+    }
 
-        let positions = atomic_zeros(items.len());
+    fn deal(&self, Plan { stretches, cursors, starts }: Plan) -> Buckets {
+        let positions = atomic_zeros(starts[self.vocabulary_len] as usize);
         stretches.into_par_iter().zip(cursors).for_each(|(stretch, mut cursors)| {
             self.for_each_position(stretch, |at| {
                 let cursor = &mut cursors[self.ids[at] as usize];
@@ -185,7 +211,7 @@ impl Unsorted<'_> {
                 *cursor += 1;
             });
         });
-        Some(Buckets { starts, positions: from_atomics(positions) })
+        Buckets { starts, positions: from_atomics(positions) }
     }
 
     /// The memory for keys and fragments if the largest buckets are all being sorted at once.
@@ -227,9 +253,15 @@ impl Unsorted<'_> {
             |words, SortBuffers { keys, fragments }| {
                 fragments.resize_with(self.order + 1, Fragment::default);
                 let positions = &buckets.positions[buckets.range(words.clone())];
-                keys.clear();
-                keys.extend(positions.iter().map(|&at| SortKey::new(0, at as usize)));
-                self.load_words(keys, 1);
+                if positions.len() < SHARED_KEYS {
+                    keys.resize(positions.len(), SortKey::zeroed());
+                    self.load_words(positions, 1, keys);
+                } else {
+                    *keys = memory::zeroed(positions.len());
+                    let parts =
+                        positions.par_chunks(SHARED_KEYS).zip(keys.par_chunks_mut(SHARED_KEYS));
+                    parts.for_each(|(positions, keys)| self.load_words(positions, 1, keys));
+                }
                 let mut rest = &mut keys[..];
                 for word in words.clone() {
                     let (bucket, later) = rest.split_at_mut(buckets.range(word..word + 1).len());
@@ -276,26 +308,35 @@ impl Unsorted<'_> {
         (SortKey::WORDS_BITS / self.word_bits()).min(self.order - depth)
     }
 
-    /// Gives each key the words of its position from `depth` on.
-    fn load_words(&self, keys: &mut [SortKey], depth: usize) {
+    /// Gives each of `keys` one of `positions`, and its words from `depth` on.
+    fn load_words(&self, positions: &[u32], depth: usize, keys: &mut [SortKey]) {
         let word_bits = self.word_bits();
         let width = self.words_per_key(depth);
-        for group in keys.chunks_mut(PREFETCH_GROUP) {
-            for key in &*group {
-                prefetch(self.ids, key.position() + depth);
-                prefetch(self.ids, key.position() + depth + width);
+        let ids = &self.ids[depth..];
+        let mut keys = keys.iter_mut();
+        let load = |&position: &u32| {
+            prefetch(ids, position as usize);
+            prefetch(ids, (position as usize + width).wrapping_sub(1));
+        };
+        visit_prefetched(positions, load, |&position| {
+            let mut words = 0u128;
+            // All ones up to the first BOS, and zero from there. Where a line ends cannot be
+            // predicted, so this is no branch.
+            let mut within_ngram = Id::MAX;
+            for &word in &ids[position as usize..][..width] {
+                within_ngram &= Id::from(word == BOS).wrapping_sub(1);
+                words = words << (word_bits % 64) | u128::from(word & within_ngram);
             }
-            for key in group {
-                let mut words = 0u128;
-                // All ones up to the first BOS, and zero from there. Where a line ends cannot be
-                // predicted, so this is no branch.
-                let mut within_ngram = Id::MAX;
-                for &word in &self.ids[key.position() + depth..][..width] {
-                    within_ngram &= Id::from(word == BOS).wrapping_sub(1);
-                    words = words << (word_bits % 64) | u128::from(word & within_ngram);
-                }
-                *key = SortKey::new(words, key.position());
-            }
+            *keys.next().expect("a key for each position") = SortKey::new(words, position as usize);
+        });
+    }
+
+    /// [`Self::load_words`] for the positions that `keys` have.
+    fn reload_words(&self, keys: &mut [SortKey], depth: usize) {
+        let mut positions = [0; PREFETCH_GROUP];
+        for keys in keys.chunks_mut(PREFETCH_GROUP) {
+            positions.iter_mut().zip(&*keys).for_each(|(at, key)| *at = key.position() as u32);
+            self.load_words(&positions[..keys.len()], depth, keys);
         }
     }
 
@@ -305,7 +346,11 @@ impl Unsorted<'_> {
         let word_bits = self.word_bits();
         let word_mask = Id::MAX >> (32 - word_bits);
         let width = self.words_per_key(depth);
-        keys.sort_unstable_by_key(|key| key.words());
+        if keys.len() < SHARED_KEYS {
+            keys.sort_unstable_by_key(|key| key.words());
+        } else {
+            keys.par_sort_unstable_by_key(|key| key.words());
+        }
         if self.listed.is_some() {
             keys.iter().for_each(|key| prefetch(self.ids, key.position() + depth + 1));
         }
@@ -330,7 +375,7 @@ impl Unsorted<'_> {
 
             let outgrows_key = len == depth + width && len < self.order;
             if outgrows_key {
-                self.load_words(equal, len);
+                self.reload_words(equal, len);
                 self.scan(equal, len, fragments)?;
             } else if self.listed.is_some()
                 && let Some(last) = fragments[len - 1].counts.last_mut()

@@ -258,7 +258,7 @@ impl Sorter {
                     order: self.order,
                     vocabulary_len,
                 };
-                unsorted.sort(0..items, spare, &self.workspace, &mut runs)?;
+                runs.extend(unsorted.sort(0..items, spare, &self.workspace)?);
             }
         }
         self.pending.extend(runs.into_iter().map(|run| PendingRun::new(run, 0)));

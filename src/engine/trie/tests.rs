@@ -78,6 +78,17 @@ fn sorting_counts_every_ngram_whether_or_not_it_fits_one_key() {
 }
 
 #[test]
+fn a_word_that_is_half_or_nearly_all_of_a_long_text_is_counted_like_any_other() {
+    for kept_in_each in [2, 40] {
+        let words = text(3, 330_000, 20).into_iter().filter(|&id| id > EOS).enumerate();
+        let words = words.map(|(at, id)| if at % kept_in_each == 0 { id } else { 7 });
+        let text = Vec::from_iter([BOS].into_iter().chain(words).chain([EOS]));
+        let run = sorted(&text, 3, 20, Workspace::unbounded());
+        assert!(listed(&run) == counted_slowly(&text, 3), "{kept_in_each}");
+    }
+}
+
+#[test]
 fn runs_that_spill_merge_to_the_same_counts() {
     let text = text(2, 150_000, 60);
     let workspace = small_workspace();
