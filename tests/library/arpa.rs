@@ -25,6 +25,21 @@ fn every_smoother_but_mle_survives_a_round_trip() {
 }
 
 #[test]
+fn a_large_section_may_be_in_any_order_and_a_repeat_in_it_is_named_by_its_line() {
+    let arpa = arpa_text(&train(&babble(1, 4000, 500), 3));
+    let mut lines = Vec::from_iter(arpa.lines());
+    let first = lines.iter().position(|&line| line == "\\3-grams:").unwrap() + 1;
+    let end = lines.iter().rposition(|line| line.contains('\t')).unwrap() + 1;
+    assert!(end - first > 10_000);
+    lines[first..end].sort_unstable();
+    let sorted = read(&lines.join("\n")).unwrap();
+    assert!(arpa_text(&sorted) == arpa_text(&read(&arpa).unwrap()));
+
+    lines[end - 1] = lines[first + 5];
+    assert_refused(read(&lines.join("\n")), &[&format!("line {end}"), "duplicate 3-gram"]);
+}
+
+#[test]
 fn a_file_of_many_chunks_keeps_double_precision() {
     let text = babble(1, 4000, 500);
     let model: Model<str, f64> = Method::KneserNey.model(&count(&text, 3));

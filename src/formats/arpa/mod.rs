@@ -1,6 +1,7 @@
 //! The ARPA text format for back-off models.
 
 mod bigrams;
+mod decimal;
 mod entries;
 mod extras;
 mod outline;

@@ -13,7 +13,7 @@ use super::entries::{Entries, LineNumbers};
 use super::extras::Extras;
 use super::outline::{SectionReader, Title};
 use super::repairs::{REMEDY, Repairs};
-use super::section::Section;
+use super::section::{Bands, Section};
 use super::unigrams::Words;
 use crate::engine::runtime::column::Column;
 use crate::engine::runtime::workspace::Workspace;
@@ -93,20 +93,21 @@ impl<F: Float> Listed<F> {
         while has_section(self.levels.len() + 1, sections) {
             let Self { levels, strays, .. } = self;
             let n = levels.len() + 1;
-            let rows = levels[n - 2].len();
+            let bands = Bands::new(levels[n - 2].len());
             if n == 3 {
                 bigrams = Some(Bigrams::new(&levels[1]));
             }
             let mut lines = LineNumbers::default();
-            let mut repeated_strays = 0;
+            let mut repeats = 0;
             let work = |entries: &mut Entries<F>| {
                 words.identify(entries, n, &name)?;
                 find_parents(entries, n, levels, bigrams.as_ref());
+                entries.deal(n, bands);
                 Ok(())
             };
             sections.entries(n, counts.get(n - 1).copied().unwrap_or(0), work, |entries| {
                 lines.extend(&entries.lines);
-                section.extend(entries, n, rows);
+                section.extend(entries);
                 for (at, ngram) in entries.ids.chunks_exact(n).enumerate() {
                     // N-grams such as IRSTLM's "<s> <s>" match in no document.
                     let is_stray = entries.parents[at] == ABSENT && !ngram[1..].contains(&BOS);
@@ -114,19 +115,23 @@ impl<F: Float> Listed<F> {
                         if !may_repair {
                             return Err(duplicate(ngram, entries.lines[at], words, &name));
                         }
-                        repeated_strays += 1;
+                        repeats += 1;
                     }
                 }
                 Ok(())
             })?;
-            if let Some(repairs) = &mut sections.repairs {
-                repairs.note_repeats(repeated_strays + section.drop_repeats(rows), n);
-            }
             let is_top = !has_section(n + 1, sections);
-            let (level, [probs, backoffs]) = section.sort(rows, is_top, |row, word, place| {
-                let ngram = [trie::ngram(levels, row), vec![word]].concat();
-                duplicate(&ngram, lines.get(place), words, &name)
+            let (level, [probs, backoffs]) = section.sort(bands, is_top, |record| {
+                if may_repair {
+                    repeats += 1;
+                    return Ok(());
+                }
+                let ngram = [trie::ngram(levels, record.row as usize), vec![record.word]].concat();
+                Err(duplicate(&ngram, lines.get(record.place as usize), words, &name))
             })?;
+            if let Some(repairs) = &mut sections.repairs {
+                repairs.note_repeats(repeats, n);
+            }
             self.levels.push(level);
             self.ln_probs.push(probs);
             self.ln_backoffs.push(backoffs);

@@ -2,6 +2,7 @@
 
 use std::f64::consts::LOG10_E;
 
+use super::decimal::{self, Text};
 use super::extras::Extras;
 use crate::error::{Error, Result};
 use crate::estimate::Estimate;
@@ -40,7 +41,11 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                 self.trie.workspace.each(
                     "Writing",
                     &self.trie.even_chunks(level)?,
-                    |chunk, listing: &mut Listing| {
+                    |chunk, (listing, [probs, backoffs]): &mut (Listing, [Numbers; 2])| {
+                        let ln_probs = &ln_probs[chunk.entries.clone()];
+                        let ln_backoffs = ln_backoffs.map(|all| &all[chunk.entries.clone()]);
+                        probs.print(ln_probs);
+                        backoffs.print(ln_backoffs.unwrap_or_default());
                         listing.write(
                             &self.trie,
                             level,
@@ -48,19 +53,20 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
                             &spellings,
                             #[inline(always)]
                             |index, line| {
-                                write_log10(line, ln_probs[index]);
+                                let at = index - chunk.entries.start;
+                                probs.put(line, ln_probs, at);
                                 line.put(b"\t");
                                 line.ngram();
                                 if let Some(ln_backoffs) = ln_backoffs {
                                     line.put(b"\t");
-                                    write_log10(line, ln_backoffs[index]);
+                                    backoffs.put(line, ln_backoffs, at);
                                 }
                                 line.put(b"\n");
                             },
                         );
                         Ok(())
                     },
-                    |_, listing| sink.put(listing.text()),
+                    |_, (listing, _)| sink.put(listing.text()),
                 )?;
             }
             self.trie.check()?;
@@ -110,59 +116,34 @@ impl<T: Spell + ?Sized, F: Float> Estimate<T, F> {
     }
 }
 
-#[inline(always)]
-fn write_log10<F: Float>(line: &mut Line<'_>, ln: F) {
-    let log10 = ln.as_f64() * LOG10_E;
-    if size_of::<F>() == 4 && log10.abs() < 9.9 {
-        let (text, len) = seven_decimals(log10);
-        line.put_start(&text, len);
-    } else if log10.is_finite() {
-        line.put(zmij::Buffer::new().format_finite(log10).as_bytes());
-    } else {
-        line.put(b"-99");
-    }
+/// The weights of one chunk, as base-10 logs. Printing them in loops of their own takes a third less
+/// time than printing each within its line.
+#[derive(Default)]
+struct Numbers {
+    scaled: Vec<i32>,
+    /// Empty for a weight that seven decimals do not serve.
+    texts: Vec<Text>,
 }
 
-/// The four digits of each number below 10,000, one to a byte, the first in the lowest.
-static DIGITS: [u32; 10_000] = {
-    let mut table = [0; 10_000];
-    let mut n = 0;
-    while n < 10_000 {
-        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
-        n += 1;
+impl Numbers {
+    fn print<F: Float>(&mut self, logs: &[F]) {
+        // Seven decimals are off by at most 5e-8, which suits only the lower precision.
+        let scale = if size_of::<F>() == 4 { LOG10_E } else { f64::NAN };
+        self.scaled.clear();
+        self.scaled.extend(logs.iter().map(|ln| decimal::ten_millionths(ln.as_f64() * scale)));
+        self.texts.clear();
+        self.texts.extend(self.scaled.iter().map(|&scaled| decimal::print(scaled)));
     }
-    table
-};
 
-/// `value`, which is between -10 and 10, to seven decimals without trailing zeros: the text and
-/// its length. It is off by at most 5e-8, at a fraction of a general printer's cost.
-#[inline(always)]
-fn seven_decimals(value: f64) -> ([u8; 16], usize) {
-    let scaled = (value.abs() * 1e7 + 0.5) as u32;
-    let [high, low] =
-        [(scaled / 10_000).min(9999), scaled % 10_000].map(|four| DIGITS[four as usize]);
-    // Eight digits, one to a byte, the units lowest. So trailing zeros are the highest bytes.
-    let digits = u64::from(high) | u64::from(low) << 32;
-    let decimals = 7 - ((digits | 1).leading_zeros() / 8) as usize;
-    let ascii = u128::from(digits | 0x3030_3030_3030_3030);
-    let text = ascii & 0xff | u128::from(b'.') << 8 | (ascii >> 8) << 16;
-    let negative = (value < 0.0) & (scaled > 0);
-    let text = std::hint::select_unpredictable(negative, text << 8 | u128::from(b'-'), text);
-    (text.to_le_bytes(), usize::from(negative) + 1 + usize::from(decimals > 0) + decimals)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn seven_decimals_agrees_with_the_standard_printer() {
-        for step in (-98_999_999..99_000_000).step_by(9973).chain([-10_000_000, -1, 0, 10]) {
-            let value = f64::from(step) / 1e7;
-            let (text, len) = super::seven_decimals(value);
-            let expected = format!("{value:.7}");
-            assert_eq!(
-                &text[..len],
-                expected.trim_end_matches('0').trim_end_matches('.').as_bytes()
-            );
+    /// Appends number `at` of the `logs` that were printed.
+    #[inline(always)]
+    fn put<F: Float>(&self, line: &mut Line<'_>, logs: &[F], at: usize) {
+        match self.texts[at].padded() {
+            (_, 0) if logs[at].is_finite() => {
+                line.put(zmij::Buffer::new().format_finite(logs[at].as_f64() * LOG10_E).as_bytes());
+            }
+            (_, 0) => line.put(b"-99"),
+            (text, len) => line.put_start(text, len),
         }
     }
 }
