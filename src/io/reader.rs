@@ -15,8 +15,11 @@ use super::table::Table;
 use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 
-/// How much is read at a time. A chunk is longer only if a line is.
+/// The most that is read at a time. A chunk is longer only if a line is.
 pub(crate) const CHUNK_BYTES: usize = 1 << 17;
+
+const LEAST_CHUNK_BYTES: usize = 1 << 14;
+const SMALL_FILE_CHUNKS: usize = 128;
 
 pub(crate) const INVALID_UTF8: &str =
     "invalid UTF-8; name the file's encoding, as in --encoding latin1";
@@ -127,9 +130,9 @@ impl Reader {
         chunk.ends_mid_line = false;
         let mut searched = 0;
         chunk.len = loop {
-            // A small file gets a small buffer, since fresh memory is most of its cost.
-            let left = self.size.map(|size| size.saturating_sub(self.bytes) + (1 << 14));
-            let wanted = left.map_or(CHUNK_BYTES, |left| left.min(CHUNK_BYTES as u64) as usize);
+            // A small file is read in small chunks, since fresh memory is most of its cost.
+            let share = self.size().map_or(CHUNK_BYTES, |size| size / SMALL_FILE_CHUNKS);
+            let wanted = share.clamp(LEAST_CHUNK_BYTES, CHUNK_BYTES);
             let space = &mut chunk.grow(len + wanted)[len..];
             let read = read_some(&mut self.stream, space)
                 .map_err(|error| read_error(name, self.compression, error))?;
