@@ -49,7 +49,7 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
-        let slots = memory::zeroed(Self::slots_for(capacity));
+        let slots = memory::resident_zeros(Self::slots_for(capacity));
         Self { slots, len: 0, hasher: RandomState::default() }
     }
 
@@ -139,7 +139,7 @@ impl Index {
         self.len += 1;
         let wanted = Self::slots_for(self.len);
         if wanted > self.slots.len() {
-            let old = std::mem::replace(&mut self.slots, memory::zeroed(wanted));
+            let old = std::mem::replace(&mut self.slots, memory::resident_zeros(wanted));
             old.into_iter().filter(|&slot| slot != 0).for_each(|slot| self.place(slot));
         }
         self.place(key.0 | u128::from(id) << KEY_BITS);

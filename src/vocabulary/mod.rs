@@ -20,6 +20,8 @@ use castaway::cast;
 use self::filed::Filed;
 use self::index::{Index, Key};
 use self::token::{AsToken, BOS, EOS, Id, Spell, Token, as_word};
+use crate::engine::runtime::column::ranges;
+use crate::engine::runtime::memory::PREFETCH_GROUP;
 use crate::error::{Error, Result};
 use crate::text::markers::MARKERS;
 use crate::text::tokenizer::Tokenizer;
@@ -83,21 +85,26 @@ impl<T: Token + ?Sized> Vocabulary<T> {
 
     /// A vocabulary of `tokens`, or the index of the first one that repeats another.
     pub(crate) fn of_distinct(tokens: Vec<T::Owned>, open: bool) -> Result<Self, usize> {
-        let mut vocabulary = Self::with_capacity(tokens.len(), open);
-        let keys: Vec<_> =
-            tokens.iter().map(|token| vocabulary.index.key::<T>(token.borrow())).collect();
-        for (at, (token, &key)) in tokens.into_iter().zip(&keys).enumerate() {
-            if at % 128 == 0 {
-                let index = &vocabulary.index;
-                keys[at..].iter().take(128).for_each(|&key| index.prefetch(index.home(key)));
-            }
-            let same = |id| vocabulary.token(id) == Some(token.borrow());
-            if vocabulary.index.find(key, same).is_some() || vocabulary.append(key, token).is_err()
-            {
-                return Err(at);
+        let mut index = Index::with_capacity(tokens.len());
+        let empty = Self::with_capacity(0, open);
+        let first = empty.first() as usize;
+        if first + tokens.len() > MAX_VOCABULARY {
+            return Err(MAX_VOCABULARY - first);
+        }
+        let token = |at: usize| -> &T { tokens[at].borrow() };
+        let mut keys = Vec::new();
+        for group in ranges(tokens.len(), PREFETCH_GROUP) {
+            keys.extend(group.clone().map(|at| index.key(token(at))));
+            keys.iter().for_each(|&key| index.prefetch(index.home(key)));
+            for (at, key) in group.zip(keys.drain(..)) {
+                if index.find(key, |id| token(id as usize - first) == token(at)).is_some() {
+                    return Err(at);
+                }
+                index.insert(key, (first + at) as Id);
             }
         }
-        Ok(vocabulary)
+        let heap_bytes = tokens.iter().map(Self::heap_bytes_of).sum();
+        Ok(Self { tokens, index, heap_bytes, ..empty })
     }
 
     /// These tokens alone. Any other is an error in training and has probability zero in scoring.
@@ -297,15 +304,18 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         }
     }
 
+    fn heap_bytes_of(token: &T::Owned) -> usize {
+        let bytes = (size_of_val::<T>(token.borrow()) + 16).max(32);
+        if std::mem::needs_drop::<T::Owned>() { bytes } else { 0 }
+    }
+
     fn append(&mut self, key: Key, token: T::Owned) -> Result<Id> {
         if self.len() >= MAX_VOCABULARY {
             let limit = format!("a vocabulary holds at most {MAX_VOCABULARY} tokens");
             return Err(Error::Limit(limit));
         }
         let id = self.len() as Id;
-        if std::mem::needs_drop::<T::Owned>() {
-            self.heap_bytes += (size_of_val::<T>(token.borrow()) + 16).max(32);
-        }
+        self.heap_bytes += Self::heap_bytes_of(&token);
         self.index.insert(key, id);
         self.tokens.push(token);
         self.alphabetical.take();
