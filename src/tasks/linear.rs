@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use crate::engine::branchless::push_if;
-use crate::engine::runtime::column::Column;
+use crate::engine::runtime::column::{Column, ranges};
 use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::runtime::workers;
 use crate::engine::trie::Trie;
@@ -71,13 +71,23 @@ impl<'a> LinkedTrie<'a> {
         Ok(results)
     }
 
-    /// Adds `value` of each n-gram of `level` to `sums` at its suffix. Each thread owns a part of
-    /// `sums` and reads all links, so the order of addition never depends on the threads.
+    /// Adds `value` of each n-gram of `level` to `sums` at its suffix.
     pub(super) fn add_to_suffixes(
         &self,
         level: usize,
         sums: &mut [f64],
         value: impl Fn(usize) -> f64 + Sync,
+    ) {
+        self.update_suffixes(level, sums, |sum, index| *sum += value(index));
+    }
+
+    /// Has each n-gram of `level` `update` the item of `sums` at its suffix. Each thread owns a part
+    /// of `sums` and reads all links, so the order never depends on the threads.
+    pub(super) fn update_suffixes(
+        &self,
+        level: usize,
+        sums: &mut [f64],
+        update: impl Fn(&mut f64, usize) + Sync,
     ) {
         let suffixes = self.suffixes[level];
         let share = sums.len().div_ceil(rayon::current_num_threads().min(4)).max(1 << 16);
@@ -92,7 +102,7 @@ impl<'a> LinkedTrie<'a> {
                     push_if(&mut own, &mut count, (index, at), at < sums.len());
                 }
                 own[..count].iter().for_each(|&(_, at)| prefetch(sums, at));
-                own[..count].iter().for_each(|&(index, at)| sums[at] += value(index));
+                own[..count].iter().for_each(|&(index, at)| update(&mut sums[at], index));
             }
         });
     }
@@ -116,6 +126,26 @@ impl<'a> LinkedTrie<'a> {
         below[suffixes[entry] as usize]
     }
 }
+
+/// The sum of `term` over `0..len`, on all threads. It is the same however many those are.
+pub(super) fn sum(len: usize, term: impl Fn(usize) -> f64 + Sync) -> f64 {
+    let parts = ranges(len, SHARE).into_par_iter().map(|part| part.map(&term).sum::<f64>());
+    parts.collect::<Vec<_>>().iter().sum()
+}
+
+/// `copy_from_slice` on all threads.
+pub(super) fn copy(from: &[f64], to: &mut [f64]) {
+    let parts = to.par_chunks_mut(SHARE).zip(from.par_chunks(SHARE));
+    parts.for_each(|(to, from)| to.copy_from_slice(from));
+}
+
+/// `fill(0.0)` on all threads.
+pub(super) fn clear(values: &mut [f64]) {
+    values.par_chunks_mut(SHARE).for_each(|part| part.fill(0.0));
+}
+
+/// The items that one thread takes at a time.
+const SHARE: usize = 1 << 16;
 
 /// Mass below this is rounding error.
 pub(super) const NEGLIGIBLE: f64 = 1e-10;

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::engine::runtime::{memory, workers};
 use crate::engine::trie::run::Run;
 use crate::error::Result;
-use crate::tasks::linear::{LinkedTrie, PerNgram};
+use crate::tasks::linear::{LinkedTrie, PerNgram, clear, copy, sum};
 use crate::vocabulary::token::{BOS, EOS};
 
 /// The fewest and the most rounds. Text that repeats itself has long cycles, which fill slowly.
@@ -68,8 +68,7 @@ impl Frequencies {
         let top = backoffs.len();
         for round in 0..=*ROUNDS.end() {
             workers::report("Weighing", round as u64, Some(*ROUNDS.end() as u64));
-            let before = &mut chain.spare[..backoffs[top - 1].len()];
-            before.copy_from_slice(&chain.visits[top - 1]);
+            copy(&chain.visits[top - 1], &mut chain.spare[..backoffs[top - 1].len()]);
             // Using each level's new visits at once converges sooner than whole steps would.
             for level in 0..top {
                 chain.arrive(level);
@@ -86,7 +85,7 @@ impl Frequencies {
         (1..=top).try_for_each(|level| chain.emit(level))?;
 
         let Chain { mut used, mut visits, .. } = chain;
-        let total: f64 = visits.iter().flatten().sum::<f64>().max(f64::MIN_POSITIVE);
+        let total: f64 = visits.iter().map(|level| total_of(level)).sum();
         for values in [&mut used, &mut visits] {
             values
                 .iter_mut()
@@ -146,10 +145,13 @@ impl Frequencies {
 /// The share of `new` that differs from `old`, which may be longer, once both are scaled alike.
 fn moved(old: &[f64], new: &[f64]) -> f64 {
     let old = &old[..new.len()];
-    let [old_total, new_total] =
-        [old, new].map(|visits| visits.iter().sum::<f64>().max(f64::MIN_POSITIVE));
-    old.iter().zip(new).map(|(old, new)| (old / old_total - new / new_total).abs()).sum::<f64>()
-        / 2.0
+    let [old_scale, new_scale] = [old, new].map(|visits| 1.0 / total_of(visits));
+    sum(new.len(), |at| (old[at] * old_scale - new[at] * new_scale).abs()) / 2.0
+}
+
+/// It is never zero, so that it can be divided by.
+fn total_of(visits: &[f64]) -> f64 {
+    sum(visits.len(), |at| visits[at]).max(f64::MIN_POSITIVE)
 }
 
 impl Chain<'_> {
@@ -158,7 +160,7 @@ impl Chain<'_> {
         let levels = &self.linked.trie.levels;
         let top = self.backoffs.len();
         let visits = &mut self.visits[level];
-        visits.copy_from_slice(&self.used[level]);
+        copy(&self.used[level], visits);
         if level + 1 == top {
             self.linked.add_to_suffixes(top, visits, |at| self.used[top][at]);
         }
@@ -168,15 +170,11 @@ impl Chain<'_> {
             .zip(words)
             .for_each(|(visits, &word)| *visits *= f64::from(word != EOS));
         if level == 0 {
-            let ends = levels.par_iter().zip(&self.used).map(|(level, used)| {
-                level
-                    .words
-                    .iter()
-                    .zip(used)
-                    .map(|(&word, used)| used * f64::from(word == EOS))
-                    .sum()
-            });
-            visits[BOS as usize] += ends.collect::<Vec<f64>>().iter().sum::<f64>();
+            for (level, used) in levels.iter().zip(&self.used) {
+                let words = &level.words[..];
+                visits[BOS as usize] +=
+                    sum(used.len(), |at| used[at] * f64::from(words[at] == EOS));
+            }
         }
     }
 
@@ -184,7 +182,7 @@ impl Chain<'_> {
     fn emit(&mut self, level: usize) -> Result<()> {
         let Self { visits, fallbacks, probs, backoffs, .. } = &*self;
         let leaving = |id: usize| (visits[0][id] + fallbacks[0][id]) * f64::from(backoffs[0][id]);
-        let root: f64 = if level == 0 { (0..probs[0].len()).map(leaving).sum() } else { 0.0 };
+        let root: f64 = if level == 0 { sum(probs[0].len(), leaving) } else { 0.0 };
         let probs = &self.probs[level];
         let blocked = self.blocked.get(level);
         let context =
@@ -210,11 +208,11 @@ impl Chain<'_> {
             let leaving = |at: usize| (visits[at] + fallbacks[at]) * f64::from(backoffs[at]);
             self.linked
                 .rows(level + 1, &mut self.spare, |parent, _, row| row.fill(leaving(parent)))?;
-            self.blocked[level].fill(0.0);
+            clear(&mut self.blocked[level]);
             self.linked
                 .add_to_suffixes(level + 1, &mut self.blocked[level], |entry| self.spare[entry]);
             if let Some(below) = below.last_mut() {
-                below.fill(0.0);
+                clear(below);
                 self.linked.add_to_suffixes(level, below, leaving);
             }
         }

@@ -1,6 +1,9 @@
 //! What removing each n-gram would cost.
 
+use rayon::prelude::*;
+
 use super::frequencies::Frequencies;
+use crate::engine::runtime::memory;
 use crate::error::Result;
 use crate::tasks::linear::{LinkedTrie, NEGLIGIBLE, PerNgram};
 
@@ -16,9 +19,12 @@ pub(super) fn losses(linked: &LinkedTrie<'_>, frequencies: &Frequencies) -> Resu
     for (level, losses) in losses.iter_mut().enumerate().skip(1) {
         let contexts = &frequencies.contexts[level - 1];
         // These frequencies become probabilities after their contexts.
-        let mut probs = frequencies.ngrams[level].clone();
-        linked.rows(level, &mut probs, |context, _, row| {
-            row.iter_mut().for_each(|joint| *joint /= contexts[context].max(f64::MIN_POSITIVE));
+        let joint = &frequencies.ngrams[level];
+        let mut probs = memory::zeroed(joint.len());
+        linked.rows(level, &mut probs, |context, entries, row| {
+            for (prob, joint) in row.iter_mut().zip(&joint[entries]) {
+                *prob = joint / contexts[context].max(f64::MIN_POSITIVE);
+            }
         })?;
         linked.rows(level, losses, |context, entries, row| {
             let unlisted = (1.0 - probs[entries.clone()].iter().sum::<f64>()).max(NEGLIGIBLE);
@@ -47,10 +53,8 @@ fn raise_prefixes_and_suffixes(linked: &LinkedTrie<'_>, losses: &mut PerNgram) -
         let [below, this] = losses.get_disjoint_mut([level - 1, level]).expect("two levels");
         let highest =
             linked.rows(level, this, |_, _, row| row.iter().copied().fold(0.0, f64::max))?;
-        below.iter_mut().zip(highest).for_each(|(loss, child)| *loss = loss.max(child));
-        for (&suffix, &loss) in linked.suffixes[level].iter().zip(&*this) {
-            below[suffix as usize] = below[suffix as usize].max(loss);
-        }
+        below.par_iter_mut().zip(highest).for_each(|(loss, child)| *loss = loss.max(child));
+        linked.update_suffixes(level, below, |loss, longer| *loss = loss.max(this[longer]));
     }
     Ok(())
 }

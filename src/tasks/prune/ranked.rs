@@ -77,17 +77,17 @@ fn choose(losses: &PerNgram, target: Prune) -> Vec<Vec<bool>> {
     losses.iter().map(|level| level.iter().map(|&loss| stays(loss)).collect()).collect()
 }
 
-/// The `values` of the n-grams that are `kept`.
 fn weights<F: Float>(logs: Vec<Column<F>>) -> Weights {
     let level = |logs: Column<F>| logs.par_iter().map(|ln| libm::exp(ln.as_f64()) as f32).collect();
     logs.into_iter().map(level).collect()
 }
 
-fn retained<V: Copy + Into<f64>>(values: &[Vec<V>], kept: &[Vec<bool>]) -> PerNgram {
+/// The `values` of the n-grams that are `kept`.
+fn retained<V: Copy + Into<f64> + Sync>(values: &[Vec<V>], kept: &[Vec<bool>]) -> PerNgram {
     let level = |(values, kept): (&Vec<V>, &Vec<bool>)| {
         values.iter().zip(kept).filter(|(_, kept)| **kept).map(|(&value, _)| value.into()).collect()
     };
-    values.iter().zip(kept).map(level).collect()
+    values.par_iter().zip(kept).map(level).collect()
 }
 
 /// The least of the `count` highest losses, and how many of them are equal to it.
