@@ -29,13 +29,33 @@ pub(crate) fn stream_at_most<J: Default + Send>(
     work: impl Fn(&mut J) -> Result<()> + Sync,
     mut commit: impl FnMut(&mut J) -> Result<()> + Send,
 ) -> Result<()> {
+    let buffers = Vec::from_iter((0..jobs).map(|_| Apart(Mutex::new(J::default()))));
+    run(
+        jobs,
+        &mut |job| fill(&mut lock(&buffers[job].0)),
+        &|job| work(&mut lock(&buffers[job].0)),
+        &mut |job| commit(&mut lock(&buffers[job].0)),
+    )
+}
+
+/// A job's buffers, in cache lines that no other thread writes to.
+#[repr(align(128))]
+struct Apart<J>(Mutex<J>);
+
+/// Knows the jobs by number alone, so that it is compiled once and not for each of some forty stages.
+fn run<'a>(
+    jobs: usize,
+    fill: Stage<'a, bool>,
+    work: Work<'a>,
+    commit: Stage<'a, ()>,
+) -> Result<()> {
     let threads = rayon::current_num_threads().min(jobs);
     let pipeline = Pipeline {
-        filler: Mutex::new(Filler { fill: &mut fill, filled: 0, ended: false }),
-        work: &work,
-        commit: Mutex::new(&mut commit),
+        filler: Mutex::new(Filler { fill, filled: 0, ended: false }),
+        work,
+        commit: Mutex::new(commit),
         queue: Mutex::new(Queue {
-            spare: (0..jobs).map(|_| J::default()).collect(),
+            spare: (0..jobs).collect(),
             finished: BTreeMap::new(),
             committed: 0,
             idle: threads - 1,
@@ -80,46 +100,47 @@ pub(super) fn each_at_most<I: Sync, J: Default + Send>(
     )
 }
 
-type Stage<'a, J, R> = &'a mut (dyn FnMut(&mut J) -> Result<R> + Send);
+type Stage<'a, R> = &'a mut (dyn FnMut(usize) -> Result<R> + Send);
+type Work<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
-struct Pipeline<'a, J> {
-    filler: Mutex<Filler<'a, J>>,
-    work: &'a (dyn Fn(&mut J) -> Result<()> + Sync),
-    commit: Mutex<Stage<'a, J, ()>>,
-    queue: Mutex<Queue<J>>,
+struct Pipeline<'a> {
+    filler: Mutex<Filler<'a>>,
+    work: Work<'a>,
+    commit: Mutex<Stage<'a, ()>>,
+    queue: Mutex<Queue>,
 }
 
-struct Filler<'a, J> {
-    fill: Stage<'a, J, bool>,
+struct Filler<'a> {
+    fill: Stage<'a, bool>,
     filled: usize,
     ended: bool,
 }
 
-struct Queue<J> {
-    spare: Vec<J>,
-    finished: BTreeMap<usize, (J, Result<()>)>,
+struct Queue {
+    spare: Vec<usize>,
+    finished: BTreeMap<usize, (usize, Result<()>)>,
     committed: usize,
     /// Workers that could be started.
     idle: usize,
     error: Option<Error>,
 }
 
-impl<J: Send> Pipeline<'_, J> {
+impl Pipeline<'_> {
     /// A worker never waits for its turn: it leaves its job in the queue, and stops if there is
     /// no spare one. So `work` may itself use rayon without deadlock.
     fn serve<'s>(&'s self, scope: &rayon::Scope<'s>) {
-        while let Some(mut job) = self.take_spare(scope) {
+        while let Some(job) = self.take_spare(scope) {
             let mut filler = lock(&self.filler);
             if filler.ended {
                 return;
             }
-            let filled = checkpoint().and_then(|()| (filler.fill)(&mut job));
+            let filled = checkpoint().and_then(|()| (filler.fill)(job));
             filler.ended = !matches!(filled, Ok(true));
             let turn = filler.filled;
             filler.filled += 1;
             drop(filler);
             let outcome = match filled {
-                Ok(true) => (self.work)(&mut job),
+                Ok(true) => (self.work)(job),
                 Ok(false) => return,
                 Err(error) => Err(error),
             };
@@ -128,7 +149,7 @@ impl<J: Send> Pipeline<'_, J> {
         }
     }
 
-    fn take_spare<'s>(&'s self, scope: &rayon::Scope<'s>) -> Option<J> {
+    fn take_spare<'s>(&'s self, scope: &rayon::Scope<'s>) -> Option<usize> {
         let mut queue = lock(&self.queue);
         let job = queue.spare.pop().filter(|_| queue.error.is_none());
         match job {
@@ -138,7 +159,7 @@ impl<J: Send> Pipeline<'_, J> {
         job
     }
 
-    fn wake<'s>(&'s self, queue: &mut Queue<J>, scope: &rayon::Scope<'s>) {
+    fn wake<'s>(&'s self, queue: &mut Queue, scope: &rayon::Scope<'s>) {
         if queue.idle > 0 && !queue.spare.is_empty() {
             queue.idle -= 1;
             scope.spawn(|scope| self.serve(scope));
@@ -147,12 +168,12 @@ impl<J: Send> Pipeline<'_, J> {
 
     fn commit_ready<'s>(&'s self, scope: &rayon::Scope<'s>) {
         let mut queue = lock(&self.queue);
-        while let Some((mut job, outcome)) = {
+        while let Some((job, outcome)) = {
             let turn = queue.committed;
             queue.finished.remove(&turn)
         } {
             drop(queue);
-            let outcome = outcome.and_then(|()| lock(&self.commit)(&mut job));
+            let outcome = outcome.and_then(|()| lock(&self.commit)(job));
             queue = lock(&self.queue);
             if let Err(error) = outcome {
                 queue.error = Some(error);
