@@ -30,8 +30,7 @@ fn run_commands(page: &str) -> usize {
     let shell = folder();
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let lines =
-        blocks.flat_map(str::lines).map(|line| line.replace("cargo run --release --", "tallygram"));
-    let lines = Vec::from_iter(lines.filter(|line| line.contains("tallygram ")));
+        Vec::from_iter(blocks.flat_map(str::lines).filter(|line| line.contains("tallygram ")));
     lines.iter().for_each(|line| drop(run(&shell, line)));
     lines.len()
 }
