@@ -1,12 +1,12 @@
 //! What other programs will make of a model that is written for them.
 
-use super::listing::needs_escapes;
 use super::word_bytes::original;
 use crate::error::excerpt;
 use crate::io::format::Format;
 use crate::text::normalizer::is_python_space;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
+use crate::vocabulary::escapes::needs_escapes;
 use crate::vocabulary::token::Spell;
 
 /// Whether a word is a problem, and what that is.

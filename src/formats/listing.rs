@@ -1,14 +1,13 @@
 //! N-grams as lines of text, for ARPA files and text counts.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use super::word_bytes::original;
 use crate::engine::runtime::memory::{self, PREFETCH_GROUP, prefetch};
 use crate::engine::trie::{Chunk, Trie};
-use crate::io::lines::is_white_space;
-use crate::text::markers::{MARKERS, UNK_MARKER};
+use crate::text::markers::UNK_MARKER;
 use crate::vocabulary::Vocabulary;
+use crate::vocabulary::escapes::{escape, is_unsafe, needs_escapes};
 use crate::vocabulary::token::{Id, Spell};
 
 /// Texts up to this long are copied at a fixed width, which is quicker than at their own.
@@ -22,45 +21,6 @@ pub(crate) struct Spellings {
     long: Vec<Box<[u8]>>,
     /// Whether some token would break a line, so that all are percent-encoded.
     pub(crate) escaped: bool,
-}
-
-fn breaks_fields(c: char) -> bool {
-    is_white_space(c) || c == '\0'
-}
-
-/// Whether a token cannot be written as it is, in a file whose fields end at `separators`.
-fn is_unsafe(token: &str, separators: &[u8]) -> bool {
-    token.is_empty()
-        || token.bytes().any(|byte| separators.contains(&byte))
-        || MARKERS.contains(&token)
-}
-
-/// Whether the tokens are percent-encoded in a model's file.
-pub(super) fn needs_escapes<T: Spell + ?Sized>(vocabulary: &Vocabulary<T>) -> bool {
-    vocabulary.tokens().any(|token| is_unsafe(&token.spell(), b" \t\n\r\0"))
-}
-
-fn escape(token: &str) -> String {
-    let mut text = String::from(if token.is_empty() { "%" } else { "" });
-    for c in token.chars() {
-        match breaks_fields(c) || c == '%' || c == '<' && MARKERS.contains(&token) {
-            true => write!(text, "%{:02X}", u32::from(c)).expect("a string takes any text"),
-            false => text.push(c),
-        }
-    }
-    text
-}
-
-/// The token that was written as `field` in an escaped listing.
-pub(crate) fn unescape(field: &str) -> Option<String> {
-    let mut parts = field.split('%');
-    let mut token = String::from(parts.next()?);
-    for part in parts.filter(|_| field != "%") {
-        let (hex, rest) = part.split_at_checked(2)?;
-        token.push(u8::from_str_radix(hex, 16).ok()?.into());
-        token.push_str(rest);
-    }
-    Some(token)
 }
 
 impl Spellings {

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod encode;
 pub(crate) mod encoder;
+pub(crate) mod escapes;
 pub(crate) mod filed;
 mod index;
 pub(crate) mod token;

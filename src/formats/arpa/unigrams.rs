@@ -13,12 +13,12 @@ use super::outline::SectionReader;
 use super::repairs::{REMEDY, Repairs};
 use crate::error::{Error, Result, excerpt};
 use crate::float::Float;
-use crate::formats::listing::unescape;
 use crate::formats::vocabulary::Settings;
 use crate::formats::word_bytes::WordBytes;
 use crate::io::reader::INVALID_UTF8;
 use crate::text::markers::{EOS_MARKER, MARKERS, UNK_MARKER};
 use crate::vocabulary::Vocabulary;
+use crate::vocabulary::escapes::unescape;
 use crate::vocabulary::token::{BOS, EOS, Id, Spell};
 
 /// A closed vocabulary's first token has this id, so the ids in [`Words`] are that much too high.
