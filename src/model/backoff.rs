@@ -23,7 +23,7 @@ use crate::io::format::Format;
 use crate::smooth::Smoother;
 use crate::text::tokenizer::Tokenizer;
 use crate::vocabulary::Vocabulary;
-use crate::vocabulary::token::{BOS, Id, Token, Word};
+use crate::vocabulary::token::{BOS, Id, Spell, Token, Word};
 
 /// A trained n-gram model in back-off form. Query it through [`LanguageModel`].
 ///
@@ -152,7 +152,10 @@ impl<T: Token + ?Sized, F: Float> Model<T, F> {
 
     /// Has text read with `tokenizer`, as a model whose file could not hold it needs.
     #[must_use]
-    pub fn with_tokenizer(mut self, tokenizer: Tokenizer) -> Self {
+    pub fn with_tokenizer(mut self, tokenizer: Tokenizer) -> Self
+    where
+        T: Spell,
+    {
         Vocabulary::set_tokenizer(&mut self.vocabulary, tokenizer);
         Self { unknown_penalty: OnceLock::new(), ..self }
     }

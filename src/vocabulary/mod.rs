@@ -135,11 +135,6 @@ impl<T: Token + ?Sized> Vocabulary<T> {
         Self { tokenizer, ..self }
     }
 
-    /// Gives a shared vocabulary another tokenizer. It is copied only if others hold it.
-    pub(crate) fn set_tokenizer(this: &mut Arc<Self>, tokenizer: Tokenizer) {
-        Arc::make_mut(this).tokenizer = tokenizer;
-    }
-
     /// The tokenizer for text.
     pub fn tokenizer(&self) -> &Tokenizer {
         &self.tokenizer

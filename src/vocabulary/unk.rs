@@ -26,7 +26,7 @@ impl<T: Spell + ?Sized> Vocabulary<T> {
         self.unk_spelling.as_deref().filter(|spelling| !is_a_token(spelling)).unwrap_or(UNK_MARKER)
     }
 
-    fn has_spelling(&self, spelling: &str) -> bool {
+    pub(super) fn has_spelling(&self, spelling: &str) -> bool {
         T::parse(spelling)
             .is_some_and(|token| self.get(std::borrow::Borrow::borrow(&token)).is_some())
     }

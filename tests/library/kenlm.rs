@@ -271,6 +271,21 @@ fn what_kenlm_could_not_load_is_refused_and_what_it_loses_is_told() {
 }
 
 #[test]
+fn a_character_model_has_its_spaces_again_once_its_tokenizer_is_named() {
+    let text = "50% of\tthe tide\nthe tide is out";
+    let model: Model = Method::KneserNey.model(&count_with(Tokenizer::characters(), text, 3));
+    for format in FORMATS {
+        let binary = Model::<str>::from_bytes(in_format(&model, format)).unwrap();
+        assert!(binary.vocabulary().get("%20").is_some());
+        let binary = binary.with_tokenizer(Tokenizer::characters());
+        assert_all_near(&totals(&binary, text), &totals(&model, text), 1e-4);
+        assert_same_entries(&binary, &model);
+    }
+    let words = train("a %20 b%25", 2).with_tokenizer(Tokenizer::whitespace().lowercase(true));
+    assert!(words.vocabulary().tokens().eq(["a", "%20", "b%25"]));
+}
+
+#[test]
 fn a_truncated_binary_is_refused() {
     for name in ["probing.klm", "trie.klm", "quantised-compressed-wordless.klm"] {
         let whole = bytes(name);
