@@ -51,8 +51,8 @@ pub(super) struct Filter {
     /// The member or column that --annotate adds [default: perplexity, or cross_entropy_difference]
     #[arg(long, value_name = "NAME", requires_all = ["annotate", "field"])]
     key: Option<String>,
-    /// Add CCNet's "bucket" too: head, middle or tail, parting at 30% and 60% of the corpus, or at two given figures
-    #[arg(long, value_name = "HEAD,MIDDLE", requires = "annotate", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    /// Annotate, and add CCNet's "bucket" too: head, middle or tail, parting at 30% and 60% of the corpus, or at two given figures
+    #[arg(long, value_name = "HEAD,MIDDLE", group = "task", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
     buckets: Option<Vec<f64>>,
     /// Where to write the records that are dropped
     #[arg(long, value_name = "OUTPUT")]
@@ -76,7 +76,8 @@ impl Filter {
     /// All but the general model.
     fn filter(&self) -> Result<crate::Filter> {
         let filter = crate::Filter::new(self.min_perplexity, self.max_perplexity)?;
-        let filter = filter.annotate(self.annotate).skip_bad(self.skip_bad);
+        let filter =
+            filter.annotate(self.annotate || self.buckets.is_some()).skip_bad(self.skip_bad);
         let filter = self.key.as_deref().into_iter().fold(filter, crate::Filter::key);
         let filter =
             self.keep_fraction.into_iter().try_fold(filter, crate::Filter::keep_fraction)?;

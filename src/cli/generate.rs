@@ -1,7 +1,5 @@
 //! `sample` and `predict`.
 
-use std::num::NonZeroUsize;
-
 use clap::Args;
 
 use super::options::{ModelFile, ModelReading, TokenizingArgs, UsesModel, WordArgs};
@@ -92,8 +90,8 @@ pub(super) struct Predict {
     /// The start of a line [default: each line of standard input]
     prefix: Option<String>,
     /// How many tokens to list
-    #[arg(long, visible_alias = "top-k", value_name = "K", default_value = "10")]
-    top: NonZeroUsize,
+    #[arg(long, visible_alias = "top-k", value_name = "K", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
     /// Take the last word as partly typed, and list its completions
     #[arg(long)]
     complete: bool,
@@ -102,7 +100,7 @@ pub(super) struct Predict {
 impl Predict {
     fn answer<F: Float>(&self, model: &Model<str, F>, prefix: &str) -> Result<String> {
         let mut rows = String::new();
-        for prediction in model.predict(prefix, self.top.get(), self.complete)? {
+        for prediction in model.predict(prefix, self.top as usize, self.complete)? {
             rows.push_str(&visible(&model.vocabulary().show(prediction.id)));
             rows.extend([
                 "\t",

@@ -105,7 +105,7 @@ impl UsesModel for Eval {
 pub(super) struct Score {
     #[command(flatten)]
     model: ModelFile,
-    /// Text with one document on each line
+    /// Text with one document on each line, or a folder of such files
     #[arg(default_value = "-")]
     text: PathBuf,
     /// Add a column for each token: the token, its log10 probability and its matched order
@@ -186,12 +186,14 @@ impl Score {
             row.push('\n');
             Ok(())
         };
-        let reader =
-            self.documents.apply(self.reading.input(&self.text)?).open_prose(Purpose::Scoring)?;
+        let mut text = Corpus::from(self.documents.apply(self.reading.input(&self.text)?));
         output("-".as_ref()).write(Content::Text, |sink| {
-            score_records(model, reader, write_row, |rows| {
-                sink.put_now(rows.drain(..).as_str().as_bytes())
-            })
+            while let Some(input) = text.next()? {
+                score_records(model, input.open_prose(Purpose::Scoring)?, write_row, |rows| {
+                    sink.put_now(rows.drain(..).as_str().as_bytes())
+                })?;
+            }
+            Ok(())
         })
     }
 }

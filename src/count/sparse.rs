@@ -164,7 +164,8 @@ impl<T: Token + ?Sized> SparseCounter<T> {
 pub(crate) fn check_joinable(ours: (usize, &Tokenizer), theirs: (usize, &Tokenizer)) -> Result<()> {
     let problem = match (ours, theirs) {
         ((ours, _), (theirs, _)) if ours != theirs => format!(
-            "counts of order {theirs} cannot join counts of order {ours}; use one order for all"
+            "counts of order {theirs} cannot join counts of order {ours}; count with one order, \
+             and choose any lower one when training"
         ),
         ((_, ours), (_, theirs)) if ours != theirs => format!(
             "counts made with one tokenizer ({theirs}) cannot join counts made with another \

@@ -197,17 +197,17 @@ fn lone_returns(bytes: &[u8]) -> u64 {
 fn refuse_binary(name: &Path, head: &[u8]) -> Result<()> {
     let problem = match Content::of_magic(head) {
         Some(Content::NativeModel) => {
-            "it is a tallygram model, not text; a model must be opened uncompressed, by its path"
+            "it is a tallygram model, not text; where a model is wanted, give its path, uncompressed"
         }
         Some(Content::Shard) => {
-            "it is a count shard, not text; train and count take shards uncompressed, by path"
+            "it is a count shard, not text or a model; train makes a model of it, given its path, uncompressed"
         }
         Some(Content::Parquet) => {
             "it is Parquet, which is read uncompressed, by its path, and with --field naming its text"
         }
         Some(Content::ForeignModel(problem)) => problem,
         Some(_) => {
-            "it is binary (a KenLM model), not text; a model must be opened uncompressed, by its path"
+            "it is binary (a KenLM model), not text; where a model is wanted, give its path, uncompressed"
         }
         None => return Ok(()),
     };

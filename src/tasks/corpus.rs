@@ -133,7 +133,7 @@ impl Corpus {
         Ok(())
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<Input>> {
+    pub(crate) fn next(&mut self) -> Result<Option<Input>> {
         self.fetch()?;
         let input = self.known.pop_front();
         self.names.extend(input.iter().map(|input| input.name().display().to_string()));

@@ -49,6 +49,25 @@ fn score_keeps_a_row_for_each_blank_line() {
 }
 
 #[test]
+fn score_takes_the_files_of_a_folder_in_the_order_of_their_names() {
+    let shell = Shell::with_model();
+    std::fs::create_dir(shell.path("parts")).unwrap();
+    shell.write("parts/b.txt", "the river\n");
+    shell.write("parts/a.txt", "the train is late\n\n");
+    let joined = shell.pipe("the train is late\n\nthe river\n", "score model.tg").out;
+    assert_eq!(rows(&joined).len(), 3);
+    assert_eq!(shell.run("score model.tg parts").out, joined);
+}
+
+#[test]
+fn buckets_are_added_without_the_flag_to_annotate() {
+    let shell = Shell::with_model();
+    let record = r#"{"text": "the train is late ."}"#;
+    let out = shell.pipe(record, "filter model.tg - --field text --buckets=0,1e9").out;
+    assert_mentions(&out, &["\"perplexity\"", "\"bucket\"", "\"middle\""]);
+}
+
+#[test]
 fn token_shares_add_up_to_the_total_and_show_the_matched_order() {
     let printed = Shell::with_model().pipe("the train walrus", "score model.tg --tokens");
     let cells =
