@@ -108,7 +108,8 @@ pub(super) struct ModelFile {
     pub(super) lazy: bool,
 }
 
-/// For a command that reads no text but needs the model's words.
+// A doc comment here would replace the description of each command that has these.
+// They are for a command that reads no text but needs the model's words.
 #[derive(Args)]
 pub(super) struct WordArgs {
     /// The encoding of a model that is not UTF-8, such as latin1

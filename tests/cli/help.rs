@@ -4,7 +4,7 @@ use crate::common::assert_mentions;
 use crate::shell::Shell;
 
 #[test]
-fn the_help_of_every_command_has_an_example_of_it() {
+fn the_help_of_every_command_has_its_description_and_an_example_of_it() {
     let shell = Shell::new();
     let overview = shell.run("--help").out;
     assert_mentions(&overview, &["Example"]);
@@ -14,6 +14,9 @@ fn the_help_of_every_command_has_an_example_of_it() {
     assert!(commands.len() > 12, "{commands:?}");
     for command in commands.into_iter().filter(|&command| command != "help") {
         let help = shell.run(&format!("{command} --help")).out;
+        let row = overview.lines().find(|row| row.trim_start().starts_with(command)).unwrap();
+        let description = row.trim_start()[command.len()..].trim_start();
+        assert!(help.starts_with(description), "{command}: {help}");
         let examples = help.split_once("Example").map_or("", |(_, examples)| examples);
         assert_mentions(examples, &[&format!("tallygram {command} ")]);
     }
