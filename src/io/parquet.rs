@@ -23,9 +23,12 @@ pub(crate) fn guarded<R, E: ToString>(
     read: impl FnOnce() -> Result<R, E>,
 ) -> Result<R> {
     let result = catch_unwind(AssertUnwindSafe(|| read().map_err(|error| error.to_string())));
-    result.unwrap_or_else(|_| Err("its data is inconsistent".into())).map_err(|why| {
-        Error::file(path, format!("the Parquet file is truncated or damaged ({why})"))
-    })
+    let result = result.unwrap_or_else(|_| Err("its data is inconsistent".into()));
+    result.map_err(|why| damaged(path, &why))
+}
+
+pub(crate) fn damaged(path: &Path, why: &str) -> Error {
+    Error::file(path, format!("the Parquet file is truncated or damaged ({why})"))
 }
 
 /// The records that have the columns `fields`, of which the first is the text.

@@ -29,7 +29,7 @@ use super::{Filter, Filtered, Outputs};
 use crate::engine::runtime::workers;
 use crate::error::{Error, Result};
 use crate::io::content::Content;
-use crate::io::parquet::{BATCH_ROWS, guarded};
+use crate::io::parquet::{BATCH_ROWS, damaged, guarded};
 
 struct Copying<'a> {
     filter: &'a Filter,
@@ -174,6 +174,7 @@ impl Copying<'_> {
         writer: &mut ColumnWriterImpl<'_, T>,
     ) -> Result<()> {
         let highest = writer.get_descriptor().max_def_level();
+        let deepest = writer.get_descriptor().max_rep_level();
         for chosen in chosen.chunks(BATCH_ROWS) {
             workers::checkpoint()?;
             let mut definitions = Vec::new();
@@ -189,6 +190,12 @@ impl Copying<'_> {
             })?;
             definitions.resize(entries, 0);
             repetitions.resize(entries, 0);
+            // The reader passes on any level, and the writer would panic.
+            let are_within =
+                |levels: &[i16], most| levels.iter().all(|level| (0..=most).contains(level));
+            if !are_within(&definitions, highest) || !are_within(&repetitions, deepest) {
+                return Err(damaged(self.input, "a level is out of range"));
+            }
 
             let mut rows = chosen.iter();
             let mut is_chosen = false;
