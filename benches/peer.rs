@@ -43,6 +43,13 @@ impl Answers {
         }
     }
 
+    /// From the rows of `score`.
+    fn of_scores() -> Self {
+        let sum = "awk '{ sum += $1; n += $3 } END { print 10 ^ (-sum / n) }'";
+        let ours = format!(r#""$T" score model.tg "$TEST" | {sum}"#);
+        Self { ours, ..Self::of("model.tg", "model.probing") }
+    }
+
     /// For jobs that keep nothing: ours is run again into a file.
     fn of_training(options: &str) -> Self {
         let answers = Self::of("again.arpa", "model.probing");
@@ -143,8 +150,15 @@ impl Bench {
             r#""$K/query" -v summary model.probing <test5"#,
         );
         self.both(
+            "eval on one thread, test text five times",
+            Answers::of("model.tg", "model.probing"),
+            &models,
+            r#""$T" eval model.tg test5 --threads 1"#,
+            r#""$K/query" -v summary model.probing <test5"#,
+        );
+        self.both(
             "score each line, test text five times",
-Answers { ours: r#""$T" score model.tg "$TEST" | awk '{ sum += $1; n += $3 } END { print 10 ^ (-sum / n) }'"#.into(), ..Answers::of("", "model.probing") },
+            Answers::of_scores(),
             &models,
             r#""$T" score model.tg test5 >/dev/null"#,
             r#""$K/query" -v sentence model.probing <test5 >/dev/null"#,
