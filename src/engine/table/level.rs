@@ -68,7 +68,7 @@ impl ContextSlot {
 /// [stored id](Self::stored_id).
 ///
 /// A search for a word in a row has three parts, so that a caller can run many side by side:
-/// [`begin`](Self::begin), [`narrow_all`](Self::narrow_all) and [`finish`](Self::finish).
+/// [`begin`](Self::begin), [`narrow_all`](Self::narrow_all) and [`locate`](Self::locate).
 pub(super) trait SearchedLevel<F>: Clone {
     /// Whether the row of an n-gram holds the words that can come before it, and not those after.
     const IS_REVERSED: bool = false;
@@ -89,9 +89,16 @@ pub(super) trait SearchedLevel<F>: Clone {
     /// Makes many searches ready, in step so that their cache misses overlap.
     fn narrow_all(&self, bytes: &[u8], probes: &mut [Probe]);
 
-    /// Ends a search: whether it found its word, and an entry, which is then that of the word.
-    /// It is no `Option`, so that a caller can go on without a branch.
-    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>);
+    /// Ends a search: whether it found its word, and a slot, which is then that of the word. It is
+    /// no `Option`, so that a caller can go on without a branch.
+    fn locate(&self, bytes: &[u8], probe: &Probe) -> (bool, u32);
+
+    /// [`locate`](Self::locate), and the entry in that slot.
+    #[inline(always)]
+    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+        let (found, slot) = self.locate(bytes, probe);
+        (found, self.entry(bytes, slot))
+    }
 
     /// Starts loading what a search will read first.
     fn prefetch(&self, bytes: &[u8], probe: &Probe);

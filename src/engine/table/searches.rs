@@ -45,13 +45,8 @@ impl<const N: usize> Searches<N> {
             |probe| level.prefetch(bytes, probe),
             #[inline(always)]
             |probe| {
-                let (is_found, entry) = level.finish(bytes, probe);
-                push_if(
-                    &mut hits.probes,
-                    &mut len,
-                    Probe { start: entry.slot, ..*probe },
-                    is_found,
-                );
+                let (is_found, start) = level.locate(bytes, probe);
+                push_if(&mut hits.probes, &mut len, Probe { start, ..*probe }, is_found);
             },
         );
         hits.len = len;

@@ -114,17 +114,16 @@ impl<F: Float> FastLevel<F> {
         read::<u32>(window, self.start_of(place)) & self.word_mask
     }
 
-    /// Record number `place` of `window`, which is in `slot`.
+    /// The first record of `window`, which is in `slot`.
     #[inline(always)]
-    fn entry_in(&self, window: &[u8; REACH], place: u32, slot: u32) -> Entry<F> {
-        let record = self.start_of(place);
+    fn entry_in(&self, window: &[u8; REACH], slot: u32) -> Entry<F> {
         let row_bit = known_below(32, self.word_bits.into()) + 1;
-        let row_fields = read::<u64>(window, record + row_bit / 8) >> (row_bit % 8);
+        let row_fields = read::<u64>(window, row_bit / 8) >> (row_bit % 8);
         let row = SlotRange {
             start: (row_fields >> CLASS_BITS) as u32 & self.start_mask,
             len: CAPACITY[usize::from(row_fields as u8)],
         };
-        let weights = record + known_below(RECORD_BOUND / 2, self.field_bytes);
+        let weights = known_below(RECORD_BOUND / 2, self.field_bytes);
         let ln_backoff = read(window, weights + size_of::<F>());
         Entry { slot, ln_prob: read(window, weights), context: Context { row, ln_backoff } }
     }
@@ -169,7 +168,7 @@ impl<F: Float> SearchedLevel<F> for FastLevel<F> {
 
     #[inline(always)]
     fn entry(&self, bytes: &[u8], slot: u32) -> Entry<F> {
-        self.entry_in(self.window(bytes, slot), 0, slot)
+        self.entry_in(self.window(bytes, slot), slot)
     }
 
     #[inline(always)]
@@ -186,21 +185,17 @@ impl<F: Float> SearchedLevel<F> for FastLevel<F> {
     fn narrow_all(&self, _: &[u8], _: &mut [Probe]) {}
 
     #[inline(always)]
-    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
-        let mut window = self.window(bytes, probe.start);
-        let mut place = first_in_window(|place| self.word_in(window, place) == probe.word);
+    fn locate(&self, bytes: &[u8], probe: &Probe) -> (bool, u32) {
+        let window = self.window(bytes, probe.start);
+        let place = first_in_window(|place| self.word_in(window, place) == probe.word);
         // The window of a short row reaches into the next.
-        let mut found = place < probe.len;
-        let mut slot = probe.start.wrapping_add(place);
+        let found = place < probe.len;
         if self.must_look_further(window, found)
             && let Some(further) = self.find_overflowed(bytes, probe.start, probe.len, probe.word)
         {
-            window = self.window(bytes, further);
-            place = 0;
-            found = true;
-            slot = further;
+            return (true, further);
         }
-        (found, self.entry_in(window, place % WINDOW, slot))
+        (found, probe.start.wrapping_add(place % WINDOW))
     }
 
     #[inline(always)]
@@ -231,7 +226,7 @@ impl<F: Float> PackedLevel<F> for FastLevel<F> {
         // The zeros that end the table read as the default context, which saves a branch.
         let offset = self.offset(slot.get().unwrap_or(0));
         let at = select_unpredictable(slot == ContextSlot::NONE, usize::MAX, offset);
-        self.entry_in(bytes_from(bytes, at), 0, 0).context
+        self.entry_in(bytes_from(bytes, at), 0).context
     }
 
     #[inline(always)]

@@ -133,10 +133,10 @@ impl<F: Float> SearchedLevel<F> for ProbingLevel {
     fn narrow_all(&self, _: &[u8], _: &mut [Probe]) {}
 
     #[inline(always)]
-    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+    fn locate(&self, bytes: &[u8], probe: &Probe) -> (bool, u32) {
         let key = u64::from(probe.word) << 32 | u64::from(probe.len);
         let found = self.buckets.find_from(bytes, probe.start, key);
-        (found.is_some(), self.entry(bytes, found.unwrap_or(probe.start)))
+        (found.is_some(), found.unwrap_or(probe.start))
     }
 
     #[inline(always)]

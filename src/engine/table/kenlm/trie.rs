@@ -196,9 +196,9 @@ impl<F: Float> SearchedLevel<F> for TrieLevel {
     }
 
     #[inline(always)]
-    fn finish(&self, bytes: &[u8], probe: &Probe) -> (bool, Entry<F>) {
+    fn locate(&self, bytes: &[u8], probe: &Probe) -> (bool, u32) {
         let found = (probe.len > 0) & (self.word_at(bytes, probe.start) == probe.word);
-        (found, self.entry(bytes, probe.start))
+        (found, probe.start)
     }
 
     #[inline(always)]
